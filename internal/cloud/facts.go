@@ -1,0 +1,149 @@
+package cloud
+
+import (
+	"context"
+	"time"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// Info is what never changes about a cloud and its template.
+type Info struct {
+	Name string // the key of its calendar and its template folder
+	// LoginHelp says how to log in, and ListPermission what listing versions needs.
+	LoginHelp, ListPermission string
+	// ClusterType is the resource type of the cluster, whose address is ClusterType + ".this".
+	ClusterType string
+	// PoolType is the resource type of a node pool, and NetworkTypes those of its network and subnets.
+	PoolType     string
+	NetworkTypes []string
+	// Settings maps "resource_type.attribute" to the setting of cluster.yaml behind it. An attribute is a dotted
+	// path with no indexes, and the longest prefix wins.
+	Settings map[string]string
+	// ImportMayChange are the attributes that an import may change: tags, and those that live only in state.
+	// UpgradeMayChange are those that an upgrade may change. Both are prefixes of the same form.
+	ImportMayChange, UpgradeMayChange []string
+	// DeletionLock is the cluster's attribute, if any, that must be false in state before the provider deletes it.
+	DeletionLock string
+	// DestroyRetries are parts of the provider's errors that clear by themselves during a destroy.
+	DestroyRetries []string
+	// NodeSkew is by how many minors nodes may trail the control plane.
+	NodeSkew int
+	// Bills says what a new resource is charged for, or nothing. The attributes are the plan's.
+	Bills func(resourceType string, attributes map[string]any) string
+}
+
+// ClusterAddress is the cluster's address in the template.
+func (i Info) ClusterAddress() string { return i.ClusterType + ".this" }
+
+// Choice is a region or a size.
+type Choice struct{ ID, Description string }
+
+// Catalog is what a new cluster can be made of.
+type Catalog struct {
+	Regions, Sizes             []Choice
+	DefaultRegion, DefaultSize string
+}
+
+// Health is a cluster's or a pool's condition.
+type Health string
+
+// The conditions.
+const (
+	Creating Health = "creating"
+	Running  Health = "running"
+	Updating Health = "updating"
+	Degraded Health = "degraded" // it runs, with faults
+	Failed   Health = "failed"   // it never came up
+	Deleting Health = "deleting"
+)
+
+// Live is a cluster as the cloud reports it.
+type Live struct {
+	// ID is enough, with the region, for Token to find the cluster.
+	ID string
+	// StateID is the id attribute that the provider gives it in state.
+	StateID               string
+	Name, Region, Project string
+	Version               versions.Version
+	Channel               string
+	Support               versions.Support
+	// The cloud's own dates for this cluster, if it gives them.
+	EndOfSupport, EndOfExtended versions.Date
+	Health                      Health
+	Claim                       string
+	Pools                       []LivePool
+	// Pending names other parts that trail the control plane and that an upgrade moves, such as managed add-ons.
+	Pending []string
+	// Native is the adapter's own record, which saves it asking again.
+	Native any
+}
+
+// LivePool is a node pool as the cloud reports it. Name is its name in cluster.yaml.
+type LivePool struct {
+	Name, Size string
+	Nodes      int
+	Version    versions.Version
+	Health     Health
+}
+
+// Fleet is an account's clusters.
+type Fleet struct {
+	Clusters []Live
+	// Unread has an error for each place that could not be read.
+	Unread []error
+}
+
+// Versions is what to render.
+type Versions struct {
+	// ControlPlane is the live version, the resolved pin of a new cluster, or an upgrade's next step.
+	ControlPlane versions.Version
+	// MoveNodes brings pools and managed add-ons up to the control plane. Otherwise they stay as they are live.
+	MoveNodes bool
+}
+
+// Resource is something that exists, with the address and ID that import it.
+type Resource struct {
+	Address, ImportID string
+	// Broken marks what the cloud reports as failed. Anything else that Terraform tainted is kept.
+	Broken bool
+}
+
+// Chore is a change made through the cloud's API. It is shown with the plan and passes the same guard.
+type Chore struct {
+	Change event.Change
+	// ForImport marks a tag that the provider needs before it can import the cluster. Other chores follow an apply.
+	ForImport bool
+	Do        func(context.Context) error
+}
+
+// Access is how to reach an API server.
+type Access struct {
+	Server string
+	CA     []byte // PEM
+}
+
+// Token is a bearer token for an API server.
+type Token struct {
+	Value   string
+	Expires time.Time
+}
+
+// LeftoverKind says whether deleting a leftover loses data.
+type LeftoverKind string
+
+// The kinds of leftover. A snapshot is kept or deleted with the volumes.
+const (
+	LoadBalancer LeftoverKind = "load balancer"
+	Volume       LeftoverKind = "volume"
+	Snapshot     LeftoverKind = "snapshot"
+)
+
+// Leftover is something that bills and that Terraform does not know.
+type Leftover struct {
+	Kind   LeftoverKind `json:"kind"`
+	ID     string       `json:"id"`
+	Name   string       `json:"name"`
+	Region string       `json:"region"`
+}

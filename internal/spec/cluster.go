@@ -1,0 +1,94 @@
+// Package spec reads and writes cluster.yaml.
+package spec
+
+import (
+	"path/filepath"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/internal/yamlfile"
+)
+
+// Cluster is cluster.yaml.
+type Cluster struct {
+	Schema int    `yaml:"schema,omitempty"`
+	Cloud  string `yaml:"cloud"`
+	Region string `yaml:"region"`
+	// Account is the DigitalOcean team or AWS account, and Project the Google project, that the cluster belongs in.
+	Account string `yaml:"account,omitempty"`
+	Project string `yaml:"project,omitempty"`
+	// Kubernetes holds this cluster apart from its cloud's pin.
+	Kubernetes versions.Version  `yaml:"kubernetes,omitempty"`
+	Channel    string            `yaml:"channel,omitempty"`
+	Support    versions.Support  `yaml:"support,omitempty"`
+	State      string            `yaml:"state,omitempty"`
+	Tags       map[string]string `yaml:"tags,omitempty"`
+	Pools      []Pool            `yaml:"node_pools,omitempty"`
+	Bootstrap  []Bootstrap       `yaml:"bootstrap,omitempty"`
+
+	// Settings is the section named after the cloud: a pointer to the adapter's own struct, never nil.
+	Settings any `yaml:"-"`
+	// Name is the name of the folder, and of the cluster.
+	Name string `yaml:"-"`
+	// Path is the file, relative to the working folder.
+	Path string `yaml:"-"`
+	doc  *yamlfile.Document
+}
+
+// Pool is a node pool. Counts are totals over all zones.
+type Pool struct {
+	Name   string            `yaml:"name"`
+	Size   string            `yaml:"size,omitempty"`
+	Count  *int              `yaml:"count,omitempty"`
+	Min    *int              `yaml:"min,omitempty"`
+	Max    *int              `yaml:"max,omitempty"`
+	Spot   bool              `yaml:"spot,omitempty"`
+	Image  string            `yaml:"image,omitempty"`
+	DiskGB int               `yaml:"disk_gb,omitempty"`
+	Labels map[string]string `yaml:"labels,omitempty"`
+	Taints []Taint           `yaml:"taints,omitempty"`
+	Tags   map[string]string `yaml:"tags,omitempty"`
+}
+
+// Autoscaled reports whether the pool has min and max. After Load, it has either both or a count.
+func (p Pool) Autoscaled() bool { return p.Max != nil }
+
+// Taint is a node taint. After Load, Effect is spelled as Kubernetes spells it.
+type Taint struct {
+	Key    string `yaml:"key"`
+	Value  string `yaml:"value,omitempty"`
+	Effect string `yaml:"effect"`
+}
+
+// Bootstrap is manifests or a chart to put in the cluster. Paths are relative to cluster.yaml.
+type Bootstrap struct {
+	Manifests string `yaml:"manifests,omitempty"`
+	Chart     string `yaml:"chart,omitempty"`
+	Repo      string `yaml:"repo,omitempty"`
+	Version   string `yaml:"version,omitempty"`
+	Release   string `yaml:"release,omitempty"`
+	Namespace string `yaml:"namespace,omitempty"`
+	Values    string `yaml:"values,omitempty"`
+}
+
+// Dir is the cluster's folder.
+func (c *Cluster) Dir() string { return filepath.Dir(c.Path) }
+
+// Line is where a setting such as "node_pools.0.size" stands, or 0 for a file that is not written yet.
+func (c *Cluster) Line(setting string) int { return c.doc.Line(setting) }
+
+// Errorf is an input error at a setting.
+func (c *Cluster) Errorf(setting, format string, args ...any) *fault.Error {
+	err := fault.Invalid(format, args...)
+	if c.doc == nil {
+		return err
+	}
+	return err.At(c.Path, c.Line(setting))
+}
+
+// Refusef is Errorf for a value that is well formed but that the cloud does not offer.
+func (c *Cluster) Refusef(setting, format string, args ...any) *fault.Error {
+	err := c.Errorf(setting, format, args...)
+	err.Code = fault.Refused
+	return err
+}

@@ -1,0 +1,102 @@
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/internal/yamlfile"
+)
+
+// Store is the clusters/ folder beside versions.yaml.
+type Store struct {
+	Root     string // the folder of versions.yaml
+	Calendar versions.Calendar
+	// NewSettings returns a pointer to an empty section for a cloud.
+	NewSettings func(cloud string) any
+}
+
+// Path is where a cluster's file belongs.
+func (s Store) Path(name string) string {
+	return filepath.Join(s.Root, "clusters", name, "cluster.yaml")
+}
+
+// Names lists the folders that hold a cluster.yaml.
+func (s Store) Names() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(s.Root, "clusters"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if _, err := os.Stat(s.Path(entry.Name())); err == nil {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// New starts a cluster that has no file yet.
+func (s Store) New(name, cloud string) (*Cluster, error) {
+	return &Cluster{Schema: yamlfile.Schema, Name: name, Path: s.Path(name), Cloud: cloud, Settings: s.NewSettings(cloud)}, CheckName(name)
+}
+
+// Load reads a cluster's file. The error matches fs.ErrNotExist if there is none.
+func (s Store) Load(name string) (*Cluster, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	doc, err := yamlfile.Load(s.Path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Invalid("%w", fs.ErrNotExist).At(s.Path(name), 0).
+			Fix("kfctl list shows the clusters here; kfctl create %s --cloud CLOUD makes this one.", name)
+	} else if err != nil {
+		return nil, err
+	}
+	return s.Decode(name, doc)
+}
+
+// Decode is Load for a parsed document.
+func (s Store) Decode(name string, doc *yamlfile.Document) (*Cluster, error) {
+	cloud, line := doc.Peek("cloud")
+	if cloud == "" {
+		return nil, fault.Invalid("cloud is missing").At(doc.Path, line).Fix("Add cloud: and one of %s.", strings.Join(s.Calendar.Provisioned(), ", "))
+	}
+	policy, bad := s.Calendar.Cloud(cloud)
+	if bad != nil {
+		return nil, bad.At(doc.Path, line)
+	}
+	cluster := &Cluster{Name: name, Path: doc.Path, Settings: s.NewSettings(policy.Name), doc: doc}
+	if err := doc.Decode(cluster, map[string]any{policy.Name: cluster.Settings}); err != nil {
+		return nil, err
+	}
+	cluster.Cloud = policy.Name
+	return cluster, cluster.normalize(policy)
+}
+
+// Marshal writes the cluster as a new cluster.yaml.
+func (c *Cluster) Marshal() ([]byte, error) {
+	var out bytes.Buffer
+	out.WriteString("# Edit this file, then run: kfctl apply " + c.Name + "\n")
+	for _, part := range []any{c, map[string]any{c.Cloud: c.Settings}} {
+		encoder := yaml.NewEncoder(&out)
+		encoder.SetIndent(2)
+		if err := errors.Join(encoder.Encode(part), encoder.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return out.Bytes(), nil
+}
+
+// Set returns the edit that changes one top-level setting of a loaded file.
+func (c *Cluster) Set(key, value string) (textfile.Edit, error) {
+	return c.doc.Set(map[string]string{key: value})
+}

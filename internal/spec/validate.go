@@ -1,0 +1,85 @@
+package spec
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// validName is what all three clouds accept for clusters and pools.
+var validName = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$`)
+
+const nameRule = "Use at most 40 lower-case letters, digits and hyphens, starting with a letter and not ending in a hyphen."
+
+// CheckName refuses a name that a cloud, a folder or a state key could not take.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return fault.Refuse("%q cannot be a cluster's name", name).Fix(nameRule)
+	}
+	return nil
+}
+
+func (c *Cluster) normalize(policy *versions.Policy) error {
+	c.Region, c.Channel = strings.ToLower(c.Region), strings.ToLower(c.Channel)
+	switch {
+	case c.Region == "":
+		return c.Errorf("region", "region is missing").Fix("Add region: and one of %s's regions.", policy.Title)
+	case c.Channel != "" && len(policy.Channels) == 0:
+		return c.Errorf("channel", "%s has no release channels", policy.Title).Fix("Remove channel.")
+	case c.Channel != "" && c.Channel != versions.NoChannel && !slices.Contains(policy.Channels, c.Channel):
+		return c.Errorf("channel", "unknown channel %q", c.Channel).Fix("Use one of %s.", strings.Join(policy.Channels, ", "))
+	case c.Support == versions.Extended && policy.Surcharge == 0:
+		return c.Errorf("support", "%s has no extended support", policy.Title).Fix("Remove support.")
+	}
+	if bad := policy.CheckGrammar(c.Kubernetes); bad != nil {
+		return bad.At(c.Path, c.Line("kubernetes"))
+	}
+	seen := map[string]bool{}
+	for i := range c.Pools {
+		pool, at := &c.Pools[i], fmt.Sprintf("node_pools.%d", i)
+		if err := c.normalizePool(pool, at); err != nil {
+			return err
+		}
+		if seen[pool.Name] {
+			return c.Errorf(at, "two node pools are named %q", pool.Name).Fix("Rename one of them.")
+		}
+		seen[pool.Name] = true
+	}
+	for i, step := range c.Bootstrap {
+		at := fmt.Sprintf("bootstrap.%d", i)
+		if (step.Manifests == "") == (step.Chart == "") {
+			return c.Errorf(at, "a bootstrap entry needs manifests or chart, and not both").Fix("Give each its own entry.")
+		}
+		if step.Manifests != "" && step != (Bootstrap{Manifests: step.Manifests, Namespace: step.Namespace}) {
+			return c.Errorf(at, "repo, version, release and values belong to a chart").Fix("Remove them from this entry.")
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) normalizePool(pool *Pool, at string) error {
+	pool.Size, pool.Image = strings.ToLower(pool.Size), strings.ToLower(pool.Image)
+	switch {
+	case !validName.MatchString(pool.Name):
+		return c.Errorf(at+".name", "%q cannot be a node pool's name", pool.Name).Fix(nameRule)
+	case pool.Count != nil && (pool.Min != nil || pool.Max != nil):
+		return c.Errorf(at+".count", "pool %s has both a count and min or max", pool.Name).Fix("Keep count for a fixed size, or min and max to autoscale.")
+	case pool.Count == nil && (pool.Min == nil || pool.Max == nil):
+		return c.Errorf(at, "pool %s has no number of nodes", pool.Name).Fix("Give it count, or both min and max.")
+	case pool.Autoscaled() && (*pool.Min > *pool.Max || *pool.Max == 0):
+		return c.Errorf(at+".max", "pool %s has min %d and max %d", pool.Name, *pool.Min, *pool.Max).Fix("Make max at least min, and at least 1.")
+	}
+	effects := []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}
+	for i, taint := range pool.Taints {
+		known := slices.IndexFunc(effects, func(e string) bool { return strings.EqualFold(e, strings.ReplaceAll(taint.Effect, "_", "")) })
+		if known < 0 || taint.Key == "" {
+			return c.Errorf(fmt.Sprintf("%s.taints.%d", at, i), "a taint needs a key and an effect").Fix("The effects are %s.", strings.Join(effects, ", "))
+		}
+		pool.Taints[i].Effect = effects[known]
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// Package textfile reads users' files within a limit and replaces them atomically.
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// File modes.
+const (
+	Public  fs.FileMode = 0o644
+	Private fs.FileMode = 0o600
+)
+
+// Read returns the file's bytes as they are, and refuses a file of more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return ReadFrom(file, path, limit)
+}
+
+// ReadFrom is Read for a stream.
+func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, fault.Invalid("%w", err).At(name, 0)
+	}
+	if int64(len(data)) > limit {
+		return nil, fault.Invalid("larger than the limit of %d MiB", limit>>20).At(name, 0).Fix("Split the file, or check that it is the right one.")
+	}
+	return data, nil
+}
+
+// Decode returns UTF-8 with no byte order mark.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Write replaces the file atomically, making its folder if need be. A file that exists keeps its mode, unless
+// it must be private, and a symbolic link keeps pointing at it.
+func Write(path string, data []byte, mode fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := os.MkdirAll(filepath.Dir(path), mode|mode>>2&0o111); err != nil {
+		return err
+	}
+	_, err := os.Stat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if !isNew && mode == Private {
+		if err := os.Chmod(path, mode); err != nil {
+			return err
+		}
+	}
+	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	if isNew {
+		return os.Chmod(path, mode)
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package versions
+
+import (
+	"embed"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/yamlfile"
+)
+
+//go:embed calendar/*.yaml
+var builtIn embed.FS
+
+// Release is what the calendar knows of one minor on one cloud.
+type Release struct {
+	Released      Date `yaml:"released"`
+	EndOfSupport  Date `yaml:"end_of_support"`
+	EndOfExtended Date `yaml:"end_of_extended"`
+	// Available and AutoUpgrade give, by channel, the day that it offers this minor and moves clusters to it.
+	Available   map[string]Date `yaml:"available"`
+	AutoUpgrade map[string]Date `yaml:"auto_upgrade"`
+}
+
+// Policy is one cloud's rules and dates.
+type Policy struct {
+	Name    string   `yaml:"-"`
+	Title   string   `yaml:"title"`
+	Aliases []string `yaml:"aliases"`
+	// Provisioned marks the clouds that versions.yaml may pin; the rest are only scanned for.
+	Provisioned bool `yaml:"provisioned"`
+	// Follows names the calendar whose dates stand in, as estimates, for a cloud that publishes none.
+	Follows string `yaml:"follows"`
+	// Vendor is the name in this cloud's builds, as in 1.36.2-do.1.
+	Vendor string `yaml:"vendor"`
+	// MinorOnly marks a cloud that accepts nothing more exact.
+	MinorOnly bool `yaml:"minor_only"`
+	// ShortLivedBuilds marks a cloud that withdraws each build when the next comes.
+	ShortLivedBuilds bool `yaml:"short_lived_builds"`
+	// Channels are the release channels, the default first.
+	Channels []string `yaml:"channels"`
+	// Surcharge is the price of extended support in US dollars a month, if clusters slide into it.
+	Surcharge int `yaml:"surcharge"`
+	// ExtendedChannel, if set, is the only channel with extended support.
+	ExtendedChannel string `yaml:"extended_channel"`
+	// AtEnd says what the cloud does when support ends.
+	AtEnd    string            `yaml:"at_end"`
+	Source   string            `yaml:"source"`
+	Updated  Date              `yaml:"updated"`
+	Releases map[Minor]Release `yaml:"releases"`
+}
+
+// Minors lists the calendar's rows, oldest first.
+func (p *Policy) Minors() []Minor { return slices.SortedFunc(maps.Keys(p.Releases), Minor.Compare) }
+
+// Channel is the given channel in lower case, or else the cloud's default, if it has any.
+func (p *Policy) Channel(given string) string {
+	if given == "" && len(p.Channels) > 0 {
+		return p.Channels[0]
+	}
+	return strings.ToLower(given)
+}
+
+// Extends reports whether clusters on this channel go on, at a surcharge, after standard support.
+func (p *Policy) Extends(channel string) bool {
+	return p.Surcharge > 0 && (p.ExtendedChannel == "" || p.ExtendedChannel == channel)
+}
+
+// Calendar is every cloud's policy, by name.
+type Calendar map[string]*Policy
+
+// LoadCalendar returns the built-in calendar with the rows of users' files laid over it.
+func LoadCalendar(files ...string) (Calendar, error) {
+	calendar := Calendar{}
+	names, err := fs.Glob(builtIn, "calendar/*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		raw, err := builtIn.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		doc, err := yamlfile.Parse(name, raw)
+		if err != nil {
+			return nil, err
+		}
+		policy := &Policy{Name: strings.TrimSuffix(path.Base(name), ".yaml"), Releases: map[Minor]Release{}}
+		if err := doc.Decode(policy, nil); err != nil {
+			return nil, err
+		}
+		calendar[policy.Name] = policy
+	}
+	for _, policy := range calendar {
+		if leader := calendar[policy.Follows]; leader != nil {
+			policy.Updated, policy.Source = leader.Updated, leader.Source
+			for minor, release := range leader.Releases {
+				release.EndOfSupport.Estimate = true
+				policy.Releases[minor] = Release{EndOfSupport: release.EndOfSupport}
+			}
+		}
+	}
+	for _, file := range files {
+		if err := calendar.add(file); err != nil {
+			return nil, err
+		}
+	}
+	return calendar, nil
+}
+
+func (c Calendar) add(file string) error {
+	doc, err := yamlfile.Load(file)
+	if err != nil {
+		return err
+	}
+	var added struct {
+		Schema int                          `yaml:"schema"`
+		Clouds map[string]map[Minor]Release `yaml:"clouds"`
+	}
+	if err := doc.Decode(&added, nil); err != nil {
+		return err
+	}
+	for name, releases := range added.Clouds {
+		policy, ok := c.Find(name)
+		if !ok {
+			return doc.Errorf("clouds."+name, "unknown cloud %q", name).Fix("Use one of %s.", strings.Join(slices.Sorted(maps.Keys(c)), ", "))
+		}
+		for minor, row := range releases {
+			known := policy.Releases[minor]
+			policy.Releases[minor] = Release{
+				Released: row.Released.Or(known.Released), EndOfSupport: row.EndOfSupport.Or(known.EndOfSupport),
+				EndOfExtended: row.EndOfExtended.Or(known.EndOfExtended),
+				Available:     overlay(known.Available, row.Available), AutoUpgrade: overlay(known.AutoUpgrade, row.AutoUpgrade),
+			}
+		}
+	}
+	return nil
+}
+
+func overlay(known, added map[string]Date) map[string]Date {
+	merged := map[string]Date{}
+	maps.Copy(merged, known)
+	for channel, date := range added {
+		merged[strings.ToLower(channel)] = date
+	}
+	return merged
+}
+
+// Find looks a cloud up by its name or an alias, in any letter case.
+func (c Calendar) Find(name string) (*Policy, bool) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	for _, policy := range c {
+		if policy.Name == name || slices.Contains(policy.Aliases, name) {
+			return policy, true
+		}
+	}
+	return nil, false
+}
+
+// Provisioned names the clouds that can be pinned, in order.
+func (c Calendar) Provisioned() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c)), func(name string) bool { return !c[name].Provisioned })
+}
+
+// Cloud is Find for the clouds that can be pinned.
+func (c Calendar) Cloud(name string) (*Policy, *fault.Error) {
+	if policy, ok := c.Find(name); ok && policy.Provisioned {
+		return policy, nil
+	}
+	return nil, fault.Invalid("unknown cloud %q", name).Fix("Use one of %s.", strings.Join(c.Provisioned(), ", "))
+}
+
+// CheckGrammar refuses a version that this cloud could never offer.
+func (p *Policy) CheckGrammar(version Version) *fault.Error {
+	switch {
+	case version.Suffix != "" && version.Vendor != p.Vendor:
+		return fault.Invalid("%q is a build for another cloud, not for %s", version.Text, p.Title).Fix("Write %q.", version.Minor.String())
+	case version.HasPatch && p.MinorOnly:
+		return fault.Invalid("%s takes only a minor version, not %q", p.Title, version.Text).Fix("Write %q.", version.Minor.String())
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+title: Civo
+follows: upstream
+at_end: Kubernetes stops patching it, and Civo is likely to withdraw it

@@ -1,0 +1,4 @@
+title: VKE
+aliases: [vke]
+follows: upstream
+at_end: Kubernetes stops patching it, and VKE is likely to withdraw it

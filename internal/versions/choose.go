@@ -1,0 +1,53 @@
+package versions
+
+import (
+	"slices"
+
+	"github.com/kfctl/kfctl/internal/finding"
+)
+
+// Candidate is a minor with its verdict and dates.
+type Candidate struct {
+	Minor   Minor
+	Term    Term
+	Verdict finding.Finding
+}
+
+// Candidates judges each minor that can be created, oldest first: what the cloud offers or, with no offer, what
+// the calendar holds to be supported. The question's version is not used.
+func (j Judge) Candidates(q Question) []Candidate {
+	policy := j.Calendar[q.Cloud]
+	minors := policy.Minors()
+	if q.Offer != nil {
+		minors = q.Offer.Minors(policy.Channel(q.Channel))
+	}
+	var candidates []Candidate
+	for _, minor := range minors {
+		q.Version, q.Use = minor.Version(), ToCreate
+		verdict := j.Verdict(q)
+		if q.Offer != nil || verdict.Status != finding.StatusUnsupported && verdict.Status != finding.StatusUnavailable {
+			candidates = append(candidates, Candidate{Minor: minor, Term: j.Term(q), Verdict: verdict})
+		}
+	}
+	return candidates
+}
+
+// IsOK reports whether the candidate needs no attention.
+func (c Candidate) IsOK() bool { return c.Verdict.Status == finding.StatusOK }
+
+// Choose picks a new pin: the oldest candidate with six months left, else the oldest that is ok, else the newest.
+func (j Judge) Choose(candidates []Candidate) (Candidate, bool) {
+	sixMonths := DateOf(j.At.Day.AddDate(0, 6, 0)).DaysFrom(j.At)
+	lasts := func(c Candidate) bool {
+		return c.IsOK() && c.Verdict.DaysLeft != nil && *c.Verdict.DaysLeft >= sixMonths
+	}
+	for _, suits := range []func(Candidate) bool{lasts, Candidate.IsOK} {
+		if i := slices.IndexFunc(candidates, suits); i >= 0 {
+			return candidates[i], true
+		}
+	}
+	if len(candidates) == 0 {
+		return Candidate{}, false
+	}
+	return candidates[len(candidates)-1], true
+}

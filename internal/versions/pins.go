@@ -1,0 +1,202 @@
+package versions
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/yamlfile"
+)
+
+// FileName is the name of the file that holds the pins.
+const FileName = "versions.yaml"
+
+// Support says whether the surcharge for extended support is accepted.
+type Support string
+
+// The support policies.
+const (
+	Standard Support = "standard"
+	Extended Support = "extended"
+)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Support) UnmarshalText(text []byte) error {
+	if *s = Support(strings.ToLower(string(text))); *s != Standard && *s != Extended {
+		return fault.Invalid("support is %q", text).Fix("Write standard or extended.")
+	}
+	return nil
+}
+
+// Pin is one cloud's entry in versions.yaml.
+type Pin struct {
+	Kubernetes Version `yaml:"kubernetes"`
+	Region     string  `yaml:"region"`
+	Project    string  `yaml:"project"`
+	Channel    string  `yaml:"channel"`
+	Support    Support `yaml:"support"`
+
+	Cloud string `yaml:"-"`
+	Line  int    `yaml:"-"`
+	path  string
+}
+
+// ShortKey implements yamlfile.Shorthand.
+func (Pin) ShortKey() string { return "kubernetes" }
+
+// Question asks whether a cluster can be created from the pin.
+func (p Pin) Question(offer *Offer) Question {
+	return Question{Cloud: p.Cloud, Version: p.Kubernetes, Channel: p.Channel, Support: p.Support, Offer: offer}
+}
+
+// Component is an add-on or a tool in versions.yaml.
+type Component struct {
+	Name    string // lower case
+	Version Version
+	Line    int
+}
+
+// File is versions.yaml.
+type File struct {
+	Path          string
+	WarnDays      int
+	Pins          []Pin // in the file's order
+	Addons, Tools []Component
+	doc           *yamlfile.Document
+}
+
+// Layout is versions.yaml as it is written.
+type Layout struct {
+	Schema   int                `yaml:"schema"`
+	WarnDays *int               `yaml:"warn_days"`
+	Clouds   map[string]Pin     `yaml:"clouds"`
+	Addons   map[string]Version `yaml:"addons"`
+	Tools    map[string]Version `yaml:"tools"`
+}
+
+// Locate finds versions.yaml in the working folder or above it, and returns its relative path.
+func Locate() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for path := FileName; ; path, dir = filepath.Join("..", path), filepath.Dir(dir) {
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			return path, err
+		}
+		if dir == filepath.Dir(dir) {
+			return "", fault.Invalid("%s: %w in this folder or above it", FileName, fs.ErrNotExist).
+				Fix("Write one with kfctl init, or audit existing Terraform with kfctl versions scan.")
+		}
+	}
+}
+
+// Load reads versions.yaml.
+func Load(path string, calendar Calendar) (*File, error) {
+	doc, err := yamlfile.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(doc, calendar)
+}
+
+// Decode is Load for a parsed document.
+func Decode(doc *yamlfile.Document, calendar Calendar) (*File, error) {
+	var layout Layout
+	if err := doc.Decode(&layout, nil); err != nil {
+		return nil, err
+	}
+	file := &File{Path: filepath.ToSlash(doc.Path), WarnDays: DefaultWarnDays, doc: doc}
+	if layout.WarnDays != nil {
+		file.WarnDays = *layout.WarnDays
+	}
+	for _, key := range inOrder(doc, "clouds.", layout.Clouds) {
+		if err := file.addPin(key, layout.Clouds[key], calendar); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if file.Addons, err = components(doc, "addons.", layout.Addons); err != nil {
+		return nil, err
+	}
+	file.Tools, err = components(doc, "tools.", layout.Tools)
+	return file, err
+}
+
+func inOrder[T any](doc *yamlfile.Document, prefix string, entries map[string]T) []string {
+	return slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(entries))), func(a, b string) int {
+		return doc.Line(prefix+a) - doc.Line(prefix+b)
+	})
+}
+
+func (f *File) addPin(key string, pin Pin, calendar Calendar) error {
+	at := "clouds." + key
+	policy, bad := calendar.Cloud(key)
+	if bad != nil {
+		return bad.At(f.Path, f.doc.Line(at))
+	}
+	if first, repeated := f.Pin(policy.Name); repeated {
+		return f.doc.Errorf(at, "%s is pinned twice; it is first on line %d", policy.Name, first.Line).Fix("Keep one of the two.")
+	}
+	pin.Cloud, pin.path = policy.Name, at+".kubernetes"
+	pin.Line, pin.Channel, pin.Region = f.doc.Line(pin.path), policy.Channel(pin.Channel), strings.ToLower(pin.Region)
+	switch {
+	case pin.Kubernetes.IsZero():
+		return f.doc.Errorf(at, "%s has no version", key).Fix(`Write one, as in %s: "1.36".`, key)
+	case pin.Channel != "" && len(policy.Channels) == 0:
+		return f.doc.Errorf(at+".channel", "%s has no release channels", policy.Title).Fix("Remove channel.")
+	case pin.Channel != "" && !slices.Contains(policy.Channels, pin.Channel):
+		return f.doc.Errorf(at+".channel", "unknown channel %q", pin.Channel).Fix("Use one of %s.", strings.Join(policy.Channels, ", "))
+	case pin.Support == Extended && policy.Surcharge == 0:
+		return f.doc.Errorf(at+".support", "%s has no extended support", policy.Title).Fix("Remove support.")
+	case pin.Support == Extended && !policy.Extends(pin.Channel):
+		return f.doc.Errorf(at+".support", "%s has extended support only on its %s channel", policy.Title, policy.ExtendedChannel).
+			Fix("Add channel: %s, or remove support.", policy.ExtendedChannel)
+	}
+	if bad := policy.CheckGrammar(pin.Kubernetes); bad != nil {
+		return bad.At(f.Path, pin.Line)
+	}
+	f.Pins = append(f.Pins, pin)
+	return nil
+}
+
+func components(doc *yamlfile.Document, prefix string, entries map[string]Version) ([]Component, error) {
+	var list []Component
+	seen := map[string]bool{}
+	for _, key := range inOrder(doc, prefix, entries) {
+		name := strings.ToLower(key)
+		if entries[key].IsZero() {
+			return nil, doc.Errorf(prefix+key, "%s has no version", key).Fix(`Write one, as in %s: "1.2".`, key)
+		}
+		if seen[name] {
+			return nil, doc.Errorf(prefix+key, "%s is repeated", name).Fix("Keep one of the two.")
+		}
+		seen[name] = true
+		list = append(list, Component{Name: name, Version: entries[key], Line: doc.Line(prefix + key)})
+	}
+	return list, nil
+}
+
+// Pin returns a cloud's pin. Without one, it returns an empty pin for that cloud.
+func (f *File) Pin(cloud string) (Pin, bool) {
+	if i := slices.IndexFunc(f.Pins, func(p Pin) bool { return p.Cloud == cloud }); i >= 0 {
+		return f.Pins[i], true
+	}
+	return Pin{Cloud: cloud}, false
+}
+
+// Move returns the edit that gives clouds new pins.
+func (f *File) Move(to map[string]Version) (textfile.Edit, error) {
+	values := map[string]string{}
+	for cloud, version := range to {
+		pin, _ := f.Pin(cloud)
+		values[pin.path] = version.String()
+	}
+	return f.doc.Set(values)
+}

@@ -1,0 +1,298 @@
+package versions
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/finding"
+)
+
+// DefaultWarnDays is how long before the end of support a version is expiring.
+const DefaultWarnDays = 90
+
+// Use separates "can it be created?" from "may it keep running?".
+type Use int
+
+// The uses of a version.
+const (
+	ToCreate Use = iota // a pin for new clusters
+	MayRun              // a scanned pin, which may feed a cluster that exists
+	Running             // what a live cluster runs
+)
+
+// Question is a version in its setting.
+type Question struct {
+	Cloud   string // its name in the calendar
+	Version Version
+	Channel string // empty for the cloud's default
+	Support Support
+	Use     Use
+	Offer   *Offer // nil leaves the calendar to judge alone
+	// The cloud's own dates for a live cluster, where it gives them.
+	EndOfSupport, EndOfExtended Date
+}
+
+// Judge gives verdicts. Today is when the clouds answered, and At the day to judge for.
+type Judge struct {
+	Calendar  Calendar
+	Today, At Date
+	WarnDays  int
+}
+
+// Term is a minor's span of support. EndOfExtended is known only where a cluster would go on into it.
+type Term struct{ Released, EndOfSupport, EndOfExtended Date }
+
+// Term takes the cloud's dates over the calendar's.
+func (j Judge) Term(q Question) Term {
+	policy := j.Calendar[q.Cloud]
+	channel := policy.Channel(q.Channel)
+	row := policy.Releases[q.Version.Minor]
+	var offered Offered
+	if q.Offer != nil {
+		offered, _ = q.Offer.Resolve(q.Version.Minor.Version(), channel)
+	}
+	term := Term{
+		Released:     offered.Released.Or(row.Available[channel]).Or(row.Released),
+		EndOfSupport: q.EndOfSupport.Or(offered.EndOfSupport).Or(row.EndOfSupport),
+	}
+	if policy.Extends(channel) {
+		term.EndOfExtended = q.EndOfExtended.Or(offered.EndOfExtended).Or(row.EndOfExtended)
+	}
+	return term
+}
+
+// Verdict judges one version. The finding is of kind pin; the caller adds its place and subject.
+func (j Judge) Verdict(q Question) finding.Finding {
+	policy := j.Calendar[q.Cloud]
+	q.Channel = policy.Channel(q.Channel)
+	c := hearing{Judge: j, Question: q, policy: policy, term: j.Term(q), extends: policy.Extends(q.Channel)}
+	c.accepted = c.extends && q.Support == Extended
+	c.end, c.last = c.term.EndOfSupport, c.term.EndOfSupport
+	if c.extends {
+		c.last = c.term.EndOfExtended
+	}
+	if c.accepted {
+		c.end = c.last
+	}
+	c.result = finding.Finding{
+		Kind: finding.KindPin, Cloud: q.Cloud, Version: q.Version.Text, Source: finding.SourceCalendar,
+		EndOfSupport: c.end.ISO(), Estimate: c.end.Estimate,
+	}
+	if !c.end.IsZero() {
+		c.result.DaysLeft = new(c.end.DaysFrom(j.At))
+	}
+	var result finding.Finding
+	if q.Offer == nil {
+		result = c.byCalendar()
+	} else {
+		result = c.byOffer()
+	}
+	if result.Fix == "" && result.Status != finding.StatusOK {
+		result.Fix = "kfctl versions bump " + q.Cloud
+	}
+	return result
+}
+
+// hearing is one question with the facts that bear on it.
+type hearing struct {
+	Judge
+	Question
+	policy            *Policy
+	term              Term
+	extends, accepted bool
+	end               Date // what the countdown runs to
+	last              Date // after which the cloud no longer runs it
+	saidExtended      bool
+	result            finding.Finding
+}
+
+func (c hearing) say(status finding.Status, format string, args ...any) finding.Finding {
+	return c.result.With(status, fmt.Sprintf(format, args...))
+}
+
+func (c hearing) byCalendar() finding.Finding {
+	minor, rows := c.Version.Minor, c.policy.Minors()
+	if _, known := c.policy.Releases[minor]; !known && len(rows) > 0 && minor.Before(rows[0]) {
+		return c.say(finding.StatusUnsupported, "%s is older than %s, the first row of the %s calendar%s", minor, rows[0], c.policy.Title, c.lostZero())
+	}
+	released := c.term.Released
+	switch {
+	case c.end.IsZero():
+		return c.unknown("the %s calendar has no date for %s", c.policy.Title, minor)
+	case c.last.Reached(c.At):
+		return c.ended()
+	case c.Use != Running && !released.IsZero() && !released.Estimate && !released.Reached(c.At):
+		c.result.Fix = c.listCommand()
+		return c.say(finding.StatusUnavailable, "%s is not offered yet%s: it comes on %s", minor, c.place(), released)
+	case c.Use != Running && released.Estimate && !released.last.Before(c.At.Day):
+		return c.unknown("%s may not be offered yet%s: it is expected %s", minor, c.place(), released)
+	case c.Use != Running && c.policy.ShortLivedBuilds && c.Version.HasPatch:
+		return c.unknown("only %s can say whether it still offers the build %s; %s", c.policy.Title, c.Version, c.byDates().Message)
+	}
+	if !c.Version.HasPatch && c.policy.MinorOnly {
+		c.result.Resolved = minor.String()
+	}
+	return c.byDates()
+}
+
+func (c hearing) unknown(format string, args ...any) finding.Finding {
+	c.result.Fix = "add its dates with --calendar FILE"
+	if c.policy.Provisioned {
+		c.result.Fix = "log in to " + c.policy.Title + " and check again; kfctl doctor says how"
+	}
+	return c.say(finding.StatusUnknown, format, args...)
+}
+
+func (c hearing) byOffer() finding.Finding {
+	c.result.Source = finding.SourceAPI
+	newest, minorOffered := c.Offer.Resolve(c.Version.Minor.Version(), c.Channel)
+	if !minorOffered {
+		return c.notOffered()
+	}
+	c.saidExtended = newest.Extended && c.Today.Reached(c.At)
+	build, buildOffered := c.Offer.Resolve(c.Version, c.Channel)
+	c.result.Resolved = build.Version.String()
+	if c.At.Day.After(c.Today.Day) && c.last.Reached(c.At) {
+		return c.ended()
+	}
+	result := c.byDates()
+	if buildOffered || c.policy.MinorOnly {
+		return result
+	}
+	withdrawn := fmt.Sprintf("the build %s is not offered%s; the newest of %s is %s%s", c.Version, c.place(), c.Version.Minor, newest.Version, c.otherChannels())
+	switch {
+	case c.Use == ToCreate:
+		return c.say(finding.StatusUnavailable, "%s", withdrawn)
+	case result.Status == finding.StatusOK:
+		result = c.say(finding.StatusUnavailable, "%s. A cluster may keep running it: %s", withdrawn, result.Message)
+		result.Severity = finding.SeverityWarning
+	default:
+		result.Message += "; " + withdrawn
+	}
+	return result
+}
+
+func (c hearing) notOffered() finding.Finding {
+	minor, minors := c.Version.Minor, c.Offer.Minors(c.Channel)
+	offers := fmt.Sprintf("%s offers %s%s%s", c.policy.Title, cmp.Or(Join(minors), "nothing"), c.place(), c.otherChannels())
+	olderThanAll := !slices.ContainsFunc(c.Offer.Versions, func(v Offered) bool { return !minor.Before(v.Version.Minor) })
+	newer := len(minors) > 0 && minors[len(minors)-1].Before(minor)
+	switch {
+	case c.last.Reached(c.At):
+		result := c.ended()
+		result.Message += "; " + offers
+		return result
+	case olderThanAll:
+		c.result.DaysLeft, c.result.EndOfSupport = nil, ""
+		return c.say(finding.StatusUnsupported, "%s is withdrawn%s: %s", minor, c.lostZero(), offers)
+	case c.Use == Running:
+		return c.byDates()
+	case newer:
+		c.result.Fix = c.listCommand()
+		return c.say(finding.StatusUnavailable, "%s is not offered yet: %s", minor, offers)
+	}
+	result := c.say(finding.StatusUnavailable, "%s cannot be created: %s", minor, offers)
+	if c.Use == MayRun {
+		result.Severity = finding.SeverityWarning
+	}
+	return result
+}
+
+// byDates judges a version that the cloud runs.
+func (c hearing) byDates() finding.Finding {
+	minor := c.Version.Minor
+	if c.extends && (c.saidExtended || c.term.EndOfSupport.Reached(c.At)) {
+		c.result.Surcharge = c.policy.Surcharge
+		if !c.accepted {
+			return c.say(finding.StatusExtended, "%s left standard support%s and costs about $%d a month more per cluster; %s%s",
+				minor, on(c.term.EndOfSupport), c.policy.Surcharge, c.policy.AtEnd, cmp.Or(on(c.last), " when extended support ends"))
+		}
+	}
+	if c.end.IsZero() {
+		if minors := c.Offer.Minors(c.Channel); len(minors) > 0 && !minors[0].Before(minor) {
+			return c.say(finding.StatusExpiring, "%s is the oldest minor offered, so the next to go; its end of life is unknown", minor)
+		}
+		return c.say(finding.StatusOK, "%s is offered; its end of life is unknown", minor)
+	}
+	days := c.end.DaysFrom(c.At)
+	if days <= 0 {
+		return c.say(finding.StatusExpiring, "%s is still offered, but its support was due to end%s; any day now, %s", minor, on(c.end), c.policy.AtEnd)
+	}
+	status, phase, then := finding.StatusOK, "support", c.policy.AtEnd
+	if days <= c.WarnDays {
+		status = finding.StatusExpiring
+	}
+	switch {
+	case c.accepted:
+		phase = "extended support"
+	case c.extends && c.policy.ExtendedChannel != "":
+		phase, then = "standard support", fmt.Sprintf("it costs about $%d a month more per cluster", c.policy.Surcharge)
+	case c.extends:
+		phase, then = "standard support", fmt.Sprintf("it costs about $%d a month more per cluster or, under the standard support policy, %s", c.policy.Surcharge, then)
+	}
+	return c.say(status, "%s for %s ends%s, in %s; then %s%s", phase, minor, on(c.end), Days(days), then, c.channelMove())
+}
+
+func (c hearing) ended() finding.Finding {
+	return c.say(finding.StatusUnsupported, "support for %s ended%s; from then, %s", c.Version.Minor, on(c.last), c.policy.AtEnd)
+}
+
+func (c hearing) channelMove() string {
+	next := c.Version.Minor.Add(1)
+	day := c.policy.Releases[next].AutoUpgrade[c.Channel]
+	if day.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf(". The %s channel moves clusters to %s from %s", c.Channel, next, day)
+}
+
+func (c hearing) place() string {
+	var place string
+	if c.Offer != nil && c.Offer.Region != "" {
+		place = " in " + c.Offer.Region
+	}
+	if c.Channel != "" && c.Channel != NoChannel {
+		place += " on the " + c.Channel + " channel"
+	}
+	return place
+}
+
+func (c hearing) otherChannels() string {
+	if channels := c.Offer.channelsWith(c.Version); len(channels) > 0 {
+		return fmt.Sprintf("; %s is on the %s channel", c.Version, strings.Join(channels, " and "))
+	}
+	return ""
+}
+
+// lostZero spots 1.4 left by a tool that read 1.40 as a number.
+func (c hearing) lostZero() string {
+	if minor := c.Version.Minor; minor.Major == 1 && minor.Minor >= 3 && minor.Minor <= 5 && !c.Version.HasPatch {
+		return fmt.Sprintf(` (was "%s0" meant?)`, minor)
+	}
+	return ""
+}
+
+func (c hearing) listCommand() string {
+	return "pick a version from kfctl versions list --cloud " + c.Cloud
+}
+
+func on(date Date) string {
+	switch {
+	case date.IsZero():
+		return ""
+	case date.Estimate:
+		return " about " + date.label + " (an estimate)"
+	default:
+		return " on " + date.label
+	}
+}
+
+// Days spells a count of days.
+func Days(n int) string {
+	if n == 1 {
+		return "1 day"
+	}
+	return fmt.Sprintf("%d days", n)
+}

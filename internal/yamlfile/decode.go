@@ -1,0 +1,208 @@
+package yamlfile
+
+import (
+	"encoding"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// maxValues bounds what aliases may expand to.
+const maxValues = 200_000
+
+// Shorthand is a struct that may be written as just one of its values.
+type Shorthand interface {
+	// ShortKey names that value.
+	ShortKey() string
+}
+
+// Decode fills a struct by its yaml tags. Keys match in any letter case, unknown and repeated keys are errors, and
+// strings and encoding.TextUnmarshalers get the source text, so 1.40 stays 1.40. Extra maps further top-level keys
+// to pointers that take their values.
+func (d *Document) Decode(into any, extra map[string]any) error {
+	target := reflect.ValueOf(into).Elem()
+	fields := fieldsOf(target)
+	for key, pointer := range extra {
+		fields[key] = reflect.ValueOf(pointer).Elem()
+	}
+	return (&decoder{Document: d}).structure(d.root, "", fields)
+}
+
+type decoder struct {
+	*Document
+	visited int
+}
+
+func (d *decoder) fail(node *yaml.Node, format string, args ...any) *fault.Error {
+	return fault.Invalid(format, args...).At(d.Path, node.Line)
+}
+
+func (d *decoder) visit(node *yaml.Node) (*yaml.Node, error) {
+	if d.visited++; d.visited > maxValues {
+		return nil, d.fail(node, "more than %d values once aliases are expanded", maxValues).Fix("Use fewer aliases.")
+	}
+	if node.Kind == yaml.AliasNode {
+		return node.Alias, nil
+	}
+	return node, nil
+}
+
+func (d *decoder) value(written *yaml.Node, path string, target reflect.Value) error {
+	d.values[path] = written
+	node, err := d.visit(written)
+	if err != nil || isNull(node) {
+		return err
+	}
+	if target.Kind() == reflect.Pointer {
+		target.Set(reflect.New(target.Type().Elem()))
+		target = target.Elem()
+	}
+	if _, isText := target.Addr().Interface().(encoding.TextUnmarshaler); isText {
+		return d.scalar(node, path, target)
+	}
+	switch target.Kind() {
+	case reflect.Struct:
+		if short, ok := target.Interface().(Shorthand); ok && node.Kind == yaml.ScalarNode {
+			return d.value(written, path+"."+short.ShortKey(), fieldsOf(target)[short.ShortKey()])
+		}
+		return d.structure(node, path, fieldsOf(target))
+	case reflect.Map:
+		return d.mapping(node, path, target)
+	case reflect.Slice:
+		return d.list(node, path, target)
+	default:
+		return d.scalar(node, path, target)
+	}
+}
+
+func (d *decoder) scalar(node *yaml.Node, path string, target reflect.Value) error {
+	if node.Kind != yaml.ScalarNode {
+		return d.fail(node, "%s must be a single value", path).Fix("Write it on the key's line, after the colon.")
+	}
+	text := strings.TrimSpace(node.Value)
+	if parser, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		err := parser.UnmarshalText([]byte(text))
+		if placed, ok := errors.AsType[*fault.Error](err); ok {
+			return placed.At(d.Path, node.Line)
+		} else if err != nil {
+			return d.fail(node, "%s: %w", path, err)
+		}
+		return nil
+	}
+	switch target.Kind() {
+	case reflect.String:
+		target.SetString(text)
+	case reflect.Bool:
+		plain := yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(text)}
+		if plain.Decode(target.Addr().Interface()) != nil {
+			return d.fail(node, "%s is %q", path, text).Fix("Write true or false.")
+		}
+	default:
+		number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
+		if err != nil || number < 0 {
+			return d.fail(node, "%s is %q", path, text).Fix("Write a whole number, 0 or more.")
+		}
+		target.SetInt(number)
+	}
+	return nil
+}
+
+func (d *decoder) list(node *yaml.Node, path string, target reflect.Value) error {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		if node.Kind != yaml.ScalarNode || target.Type().Elem().Kind() != reflect.String || strings.Contains(node.Value, ",") {
+			return d.fail(node, "%s must be a list", path).Fix(`Start each entry with "- ", or write [a, b].`)
+		}
+		items = []*yaml.Node{node}
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
+	for i, item := range items {
+		itemPath := path + "." + strconv.Itoa(i)
+		d.lines[itemPath] = item.Line
+		if err := d.value(item, itemPath, target.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) mapping(node *yaml.Node, path string, target reflect.Value) error {
+	target.Set(reflect.MakeMap(target.Type()))
+	return d.pairs(node, path, strings.TrimSpace, func(key *yaml.Node, name, childPath string, value *yaml.Node) error {
+		mapKey, element := reflect.New(target.Type().Key()).Elem(), reflect.New(target.Type().Elem()).Elem()
+		if err := d.scalar(key, childPath, mapKey); err != nil {
+			return err
+		}
+		if target.MapIndex(mapKey).IsValid() {
+			return d.fail(key, "%q is repeated in another spelling", name).Fix("Keep one of the two.")
+		}
+		err := d.value(value, childPath, element)
+		target.SetMapIndex(mapKey, element)
+		return err
+	})
+}
+
+func (d *decoder) structure(node *yaml.Node, path string, fields map[string]reflect.Value) error {
+	fold := func(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
+	return d.pairs(node, path, fold, func(key *yaml.Node, name, childPath string, value *yaml.Node) error {
+		field, known := fields[name]
+		if !known {
+			return d.fail(key, "unknown key %q", childPath).Fix("The keys here are %s.", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+		}
+		return d.value(value, childPath, field)
+	})
+}
+
+// pairs visits a mapping's entries, then those that it merges in with << and does not override.
+func (d *decoder) pairs(node *yaml.Node, path string, fold func(string) string, each func(key *yaml.Node, name, path string, value *yaml.Node) error) error {
+	seen := map[string]*yaml.Node{}
+	for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
+		current, err := d.visit(queue[0])
+		if err != nil {
+			return err
+		}
+		if current.Kind != yaml.MappingNode {
+			return d.fail(current, "%s must hold keys and values", strings.TrimPrefix(path+" here", " ")).Fix(`Write "key: value" lines, with a space after each colon.`)
+		}
+		for pair := range slices.Chunk(current.Content, 2) {
+			key, value := pair[0], pair[1]
+			if _, err := d.visit(key); err != nil {
+				return err
+			}
+			name := fold(key.Value)
+			switch first := seen[name]; {
+			case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+				queue = append(queue, value.Content...)
+			case key.Tag == "!!merge":
+				queue = append(queue, value)
+			case first != nil && current == node && first != key:
+				return d.fail(key, "%q is repeated; it is first on line %d", name, first.Line).Fix("Keep one of the two.")
+			case first == nil:
+				seen[name] = key
+				childPath := strings.TrimPrefix(path+"."+name, ".")
+				d.lines[childPath] = key.Line
+				if err := each(key, name, childPath, value); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func fieldsOf(target reflect.Value) map[string]reflect.Value {
+	fields := map[string]reflect.Value{}
+	for field, value := range target.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			fields[name] = value
+		}
+	}
+	return fields
+}

@@ -1,0 +1,113 @@
+// Package yamlfile reads kfctl's own YAML files strictly, with a line for every value, and edits them in place.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// MaxBytes is the largest file that is read.
+const MaxBytes = 1 << 20
+
+// Schema is the newest format version that this kfctl reads.
+const Schema = 1
+
+// Document is a parsed file. Values are named by dotted paths such as "node_pools.0.size".
+type Document struct {
+	Path   string
+	Raw    []byte
+	root   *yaml.Node
+	values map[string]*yaml.Node
+	lines  map[string]int
+}
+
+// Load reads and parses a file.
+func Load(path string) (*Document, error) {
+	raw, err := textfile.Read(path, MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, raw)
+}
+
+// Parse parses one YAML document. An empty one is an empty mapping.
+func Parse(path string, raw []byte) (*Document, error) {
+	doc := &Document{Path: path, Raw: raw, root: &yaml.Node{Kind: yaml.MappingNode}, values: map[string]*yaml.Node{}, lines: map[string]int{}}
+	decoder := yaml.NewDecoder(bytes.NewReader(raw))
+	for seen := false; ; {
+		var node yaml.Node
+		err := decoder.Decode(&node)
+		switch {
+		case errors.Is(err, io.EOF):
+			return doc, doc.checkSchema()
+		case err != nil:
+			return nil, SyntaxError(path, err)
+		case isNull(node.Content[0]):
+		case seen:
+			return nil, fault.Invalid("a second YAML document").At(path, node.Line).Fix("Remove the --- and keep one document.")
+		default:
+			doc.root, seen = node.Content[0], true
+		}
+	}
+}
+
+// SyntaxError places the YAML parser's error in the file.
+func SyntaxError(path string, err error) *fault.Error {
+	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	return fault.Invalid("not valid YAML: %s", parts[2]).At(path, line).
+		Fix("Indent with spaces, put a space after each colon, close each quote and bracket, and save as UTF-8.")
+}
+
+// checkSchema runs first: a newer format's unknown keys would otherwise hide the real cause.
+func (d *Document) checkSchema() error {
+	text, line := d.Peek("schema")
+	if line == 0 {
+		return nil
+	}
+	schema, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err == nil && schema > Schema:
+		return fault.Invalid("schema %s is newer than this kfctl, which reads schema %d", text, Schema).At(d.Path, line).Fix("Install a newer kfctl.")
+	case schema != Schema:
+		return fault.Invalid("schema %q does not exist", text).At(d.Path, line).Fix("Write schema: %d, or leave it out.", Schema)
+	}
+	return nil
+}
+
+// Peek returns the text and line of a top-level value before the file is decoded. The line is 0 if there is none.
+func (d *Document) Peek(key string) (string, int) {
+	for i := 0; d.root.Kind == yaml.MappingNode && i < len(d.root.Content); i += 2 {
+		if strings.EqualFold(d.root.Content[i].Value, key) {
+			return strings.TrimSpace(d.root.Content[i+1].Value), d.root.Content[i].Line
+		}
+	}
+	return "", 0
+}
+
+// Line is where a decoded value stands, or else its nearest parent. It is 0 for a nil Document.
+func (d *Document) Line(path string) int {
+	for d != nil && path != "" {
+		if line, ok := d.lines[path]; ok {
+			return line
+		}
+		path = path[:max(0, strings.LastIndex(path, "."))]
+	}
+	return 0
+}
+
+// Errorf is an input error at a decoded value.
+func (d *Document) Errorf(path, format string, args ...any) *fault.Error {
+	return fault.Invalid(format, args...).At(d.Path, d.Line(path))
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

@@ -1,0 +1,75 @@
+package yamlfile
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// Set returns an edit that gives decoded values new text and keeps every other byte. A bare value gains quotes.
+// A top-level key that the file lacks is added at its end.
+func (d *Document) Set(values map[string]string) (textfile.Edit, error) {
+	edit := textfile.Edit{Path: d.Path, Before: d.Raw, After: d.Raw}
+	if !utf8.Valid(d.Raw) {
+		return edit, d.Errorf("", "cannot be edited, since it is not UTF-8").Fix("Save it as UTF-8.")
+	}
+	column := func(path string) int { return cmp.Or(d.values[path], &yaml.Node{}).Column }
+	// Right to left, so that values which share a line keep their columns.
+	paths := slices.SortedFunc(maps.Keys(values), func(a, b string) int { return cmp.Compare(column(b), column(a)) })
+	for _, path := range paths {
+		var done bool
+		if node := d.values[path]; node != nil {
+			edit.After, done = replaceScalar(edit.After, node, values[path])
+		} else {
+			edit.After, done = d.appendKey(edit.After, path, values[path])
+		}
+		if _, err := Parse(d.Path, edit.After); !done || err != nil {
+			return edit, d.Errorf(path, "%s is not written as a simple value of its own, so it cannot be edited safely", path).
+				Fix("Set it to %q by hand.", values[path])
+		}
+	}
+	return edit, nil
+}
+
+func replaceScalar(raw []byte, node *yaml.Node, text string) ([]byte, bool) {
+	old, replacement := node.Value, strconv.Quote(text)
+	switch {
+	case node.Anchor != "" || old == "":
+		return raw, false
+	case node.Kind == yaml.AliasNode:
+		old = "*" + old
+	case node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && !strings.ContainsAny(text, `'"\`):
+		replacement = text
+	case node.Style&^yaml.TaggedStyle != 0:
+		return raw, false
+	}
+	lines := bytes.SplitAfter(raw, []byte("\n"))
+	if node.Line > len(lines) {
+		return raw, false
+	}
+	line := []rune(string(lines[node.Line-1]))
+	start := min(node.Column-1, len(line))
+	before, after, found := strings.Cut(string(line[start:]), old)
+	lines[node.Line-1] = []byte(string(line[:start]) + before + replacement + after)
+	return bytes.Join(lines, nil), found
+}
+
+func (d *Document) appendKey(raw []byte, key, text string) ([]byte, bool) {
+	newline := "\n"
+	if bytes.Contains(raw, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	line := strings.Repeat(" ", max(0, d.root.Column-1)) + key + ": " + strconv.Quote(text) + newline
+	if !bytes.HasSuffix(raw, []byte("\n")) {
+		line = newline + line
+	}
+	return slices.Concat(raw, []byte(line)), !strings.Contains(key, ".")
+}

@@ -1,0 +1,22 @@
+variable "name" {
+  description = "The cluster's name."
+  type        = string
+}
+
+variable "account" {
+  description = "The team, account or project that the cluster belongs in."
+  type        = string
+}
+
+# A state owns one cluster. This resource's random id is the claim that is tagged on all that the state creates,
+# and its input records, once, which cluster that is.
+resource "terraform_data" "claim" {
+  input = {
+    name    = var.name
+    account = var.account
+  }
+
+  lifecycle {
+    ignore_changes = [input]
+  }
+}

@@ -1,0 +1,88 @@
+package standin
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"time"
+)
+
+// Fault is what goes wrong with one request. The zero Fault is nothing.
+type Fault struct {
+	Status int           // answer with this status, in the cloud's own error format
+	Hang   time.Duration // first wait this long, or until the client gives up
+	Drop   bool          // close the connection with no answer
+	// AfterWork lets the request take effect first, so that only the answer is lost.
+	AfterWork bool
+}
+
+// Server serves a stand-in's handler on loopback.
+type Server struct {
+	URL string
+
+	http     *httptest.Server
+	mu       sync.Mutex
+	latency  time.Duration
+	inject   func(*http.Request) Fault
+	requests []string
+}
+
+// Serve starts a server. Fail writes an error as the cloud would.
+func Serve(handler http.Handler, fail func(w http.ResponseWriter, r *http.Request, status int)) *Server {
+	s := &Server{}
+	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		s.requests = append(s.requests, r.Method+" "+r.URL.Path)
+		latency, inject := s.latency, s.inject
+		s.mu.Unlock()
+		var fault Fault
+		if inject != nil {
+			fault = inject(r)
+		}
+		if fault.AfterWork {
+			handler.ServeHTTP(httptest.NewRecorder(), r)
+		}
+		select {
+		case <-time.After(latency + fault.Hang):
+		case <-r.Context().Done():
+			return
+		}
+		switch {
+		case fault.Status != 0:
+			fail(w, r, fault.Status)
+		case fault.Drop || fault.AfterWork:
+			panic(http.ErrAbortHandler)
+		default:
+			handler.ServeHTTP(w, r)
+		}
+	}))
+	s.URL = s.http.URL
+	return s
+}
+
+// SetLatency delays every answer.
+func (s *Server) SetLatency(latency time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.latency = latency
+}
+
+// Inject asks decide about each request from now on; nil ends that. It is called concurrently.
+func (s *Server) Inject(decide func(*http.Request) Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inject = decide
+}
+
+// Requests lists "METHOD /path" for each request so far.
+func (s *Server) Requests() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]string(nil), s.requests...)
+}
+
+// Close stops the server, dropping any request that hangs.
+func (s *Server) Close() {
+	s.http.CloseClientConnections()
+	s.http.Close()
+}
