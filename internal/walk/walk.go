@@ -1,0 +1,94 @@
+// Package walk lists the files of a repository that are its own, leaving out downloads and what git ignores.
+package walk
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Listing is what a walk found, in lexical order. Each path starts with the root as it was given.
+type Listing struct {
+	Files []string
+	// Unreadable holds the folders that could not be listed.
+	Unreadable []Failure
+}
+
+// Failure is a folder that could not be listed, and why.
+type Failure struct {
+	Path string
+	Err  error
+}
+
+// Files lists the regular files below root whose names are wanted. It follows links to files, but not to folders,
+// which could loop. The root itself is never left out, even if it is ignored or is a file.
+func Files(ctx context.Context, root string, wanted func(name string) bool) (Listing, error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return Listing{}, err
+	}
+	if !info.IsDir() {
+		return Listing{Files: []string{filepath.Clean(root)}}, nil
+	}
+	absolute, err := filepath.Abs(root)
+	if err != nil {
+		return Listing{}, err
+	}
+	w := walker{wanted: wanted}
+	err = w.folder(ctx, filepath.Clean(root), absolute, ignoresAbove(absolute))
+	return w.Listing, err
+}
+
+type walker struct {
+	Listing
+	wanted func(name string) bool
+}
+
+func (w *walker) folder(ctx context.Context, path, absolute string, ignored ignores) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		w.Unreadable = append(w.Unreadable, Failure{path, err})
+	}
+	ignored = ignored.enter(absolute, func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	})
+	for _, entry := range entries {
+		name := entry.Name()
+		if !entry.IsDir() {
+			if file := filepath.Join(path, name); w.wanted(name) && isRegular(entry, file) {
+				w.Files = append(w.Files, file)
+			}
+			continue
+		}
+		if below := filepath.Join(absolute, name); !isDownloaded(name) && !ignored.covers(below) {
+			if err := w.folder(ctx, filepath.Join(path, name), below, ignored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// isRegular keeps out pipes and devices, whose reading may never end.
+func isRegular(entry fs.DirEntry, path string) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Type().IsRegular()
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// isDownloaded knows the folders that tools fill with other people's files.
+func isDownloaded(name string) bool {
+	switch name {
+	case ".git", ".hg", ".svn", ".terraform", ".terragrunt-cache", ".terragrunt-stack", ".terraspace-cache", ".external_modules",
+		"vendor", "node_modules", ".venv", "site-packages":
+		return true
+	}
+	return false
+}
