@@ -1,0 +1,140 @@
+package report
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// The part of SARIF 2.1.0 that kfctl writes.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version,omitempty"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+	}
+	sarifInvocation struct {
+		Successful    bool                `json:"executionSuccessful"`
+		Notifications []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+	}
+	sarifNotification struct {
+		Level   string    `json:"level"`
+		Message sarifText `json:"message"`
+	}
+	sarifResult struct {
+		RuleID     string          `json:"ruleId"`
+		RuleIndex  int             `json:"ruleIndex"`
+		Level      string          `json:"level"`
+		Message    sarifText       `json:"message"`
+		Locations  []sarifLocation `json:"locations"`
+		Properties finding.Finding `json:"properties"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+)
+
+func sarif(r finding.Report, o Options) sarifLog {
+	// In a SARIF message, brackets make a link and braces a placeholder.
+	literal := strings.NewReplacer("[", `\[`, "]", `\]`, `\`, `\\`, "{", "{{", "}", "}}")
+	invocation := sarifInvocation{Successful: len(r.Unchecked) == 0}
+	for _, problem := range r.Unchecked {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", sarifText{literal.Replace(Clean(problem))}})
+	}
+	for _, note := range r.Notes {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", sarifText{literal.Replace(Clean(note))}})
+	}
+	run := sarifRun{Invocations: []sarifInvocation{invocation}, Results: []sarifResult{}}
+	rules := []sarifRule{}
+	for _, f := range r.Findings {
+		if isFine(f) {
+			continue
+		}
+		id := string(f.Kind) + "/" + string(f.Status)
+		index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == id })
+		if index < 0 {
+			about := sarifText{meaning(f.Status)}
+			index, rules = len(rules), append(rules, sarifRule{id, about, about, about})
+		}
+		run.Results = append(run.Results, sarifResult{
+			RuleID: id, RuleIndex: index, Level: level(f), Message: sarifText{literal.Replace(title(f) + ". " + explanation(f))},
+			Locations: []sarifLocation{o.locate(f)}, Properties: f,
+		})
+	}
+	run.Tool.Driver = sarifDriver{Name: "kfctl", Version: o.Version, Rules: rules}
+	return sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
+}
+
+// locate puts a finding with no file, such as a live cluster's, on versions.yaml: GitHub rejects a whole upload for
+// one result that has no place.
+func (o Options) locate(f finding.Finding) (location sarifLocation) {
+	uri := url.URL{Path: o.fromRoot(f.File)}
+	if f.File == "" {
+		uri.Path = o.fromRoot(versions.FileName)
+	} else if path.IsAbs(f.File) {
+		uri.Scheme = "file"
+	}
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), max(f.Line, 1)
+	return location
+}
+
+func meaning(status finding.Status) string {
+	switch status {
+	case finding.StatusExpiring:
+		return "Support for this Kubernetes version ends soon"
+	case finding.StatusExtended:
+		return "This Kubernetes version is past standard support and billed extra"
+	case finding.StatusUnsupported:
+		return "This Kubernetes version is no longer supported"
+	case finding.StatusUnavailable:
+		return "This Kubernetes version cannot be created here"
+	case finding.StatusUnpinned:
+		return "The Kubernetes version can change without anyone deciding"
+	case finding.StatusOutOfRange:
+		return "This version does not support the Kubernetes version in use"
+	case finding.StatusRetired:
+		return "This project is no longer maintained"
+	case finding.StatusBroken:
+		return "This is known not to work"
+	case finding.StatusDeprecated:
+		return "This Kubernetes API is deprecated"
+	case finding.StatusRemoved:
+		return "This Kubernetes API is no longer served"
+	case finding.StatusUnreadable:
+		return "This file could not be read, so it was not checked"
+	default:
+		return "This could not be judged"
+	}
+}
