@@ -50,7 +50,7 @@ func markdownTable(out *strings.Builder, findings []finding.Finding) {
 			details += "<br>Fix: " + code(f.Fix)
 		}
 		fmt.Fprintf(out, "| %s&nbsp;%s | %s | %s | %s | %s | %s | %s |\n",
-			emoji(f.Severity), f.Status, code(name(f)), code(f.Version), prose(ends(f)), daysLeft(f), f.Source, details)
+			emoji(f.Severity), f.Status, code(name(f)), code(f.Version), prose(ends(f)), DaysLeft(f), f.Source, details)
 	}
 }
 

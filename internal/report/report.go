@@ -158,7 +158,8 @@ func ends(f finding.Finding) string {
 	return f.EndOfSupport
 }
 
-func daysLeft(f finding.Finding) string {
+// DaysLeft spells a countdown briefly, as in "85d" or "12d ago". It is empty when the date is not known.
+func DaysLeft(f finding.Finding) string {
 	switch {
 	case f.DaysLeft == nil:
 		return ""

@@ -91,7 +91,7 @@ func (o Options) row(f finding.Finding) []string {
 	}
 	return []string{
 		o.paint(colour, mark+" "+string(f.Status)), o.paint(bold, oneLine(name(f))), version,
-		ends(f), o.paint(colour, daysLeft(f)), o.paint(faint, string(f.Source)),
+		ends(f), o.paint(colour, DaysLeft(f)), o.paint(faint, string(f.Source)),
 	}
 }
 
