@@ -1,0 +1,32 @@
+package progress
+
+import (
+	"slices"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/report"
+)
+
+// Clean returns a copy of the event that is safe to write to a terminal.
+func Clean(e event.Event) event.Event {
+	clean(&e.Stage, &e.Resource, &e.Message, &e.Next)
+	if e.Plan == nil {
+		return e
+	}
+	e.Plan = &event.Plan{Title: report.Clean(e.Plan.Title), Changes: append([]event.Change{}, e.Plan.Changes...)}
+	for i := range e.Plan.Changes {
+		change := &e.Plan.Changes[i]
+		clean(&change.Address, &change.Reason, &change.Bills)
+		change.Fields = slices.Clone(change.Fields)
+		for j := range change.Fields {
+			clean(&change.Fields[j].Path, &change.Fields[j].Before, &change.Fields[j].After)
+		}
+	}
+	return e
+}
+
+func clean(texts ...*string) {
+	for _, text := range texts {
+		*text = report.Clean(*text)
+	}
+}

@@ -1,0 +1,121 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/ui/look"
+)
+
+// wording is how an action is shown.
+type wording struct{ sign, doing, done string }
+
+func wordingOf(action event.Action) wording {
+	switch action {
+	case event.Create:
+		return wording{"+", "creating", "created"}
+	case event.Update:
+		return wording{"~", "updating", "updated"}
+	case event.Replace:
+		return wording{"±", "replacing", "replaced"}
+	case event.Delete:
+		return wording{"-", "deleting", "deleted"}
+	case event.Import:
+		return wording{"<", "importing", "imported"}
+	case event.Forget:
+		return wording{".", "forgetting", "forgotten"}
+	default:
+		return wording{" ", "working", "done"}
+	}
+}
+
+func styleOf(t *look.Theme, action event.Action) lipgloss.Style {
+	switch {
+	case action.Destructive():
+		return t.Bad
+	case action == event.Create:
+		return t.Good
+	default:
+		return t.Warning
+	}
+}
+
+// DestructiveFirst returns a plan's changes with what loses something on top, and otherwise in order.
+func DestructiveFirst(plan *event.Plan) []event.Change {
+	rank := func(c event.Change) int {
+		if c.Action.Destructive() {
+			return 0
+		}
+		return 1
+	}
+	return slices.SortedStableFunc(slices.Values(plan.Changes), func(a, b event.Change) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// Tally counts a plan's changes: "1 to delete, 2 to create".
+func Tally(t *look.Theme, plan *event.Plan) string {
+	counts := map[event.Action]int{}
+	var order []event.Action
+	for _, change := range DestructiveFirst(plan) {
+		if counts[change.Action]++; counts[change.Action] == 1 {
+			order = append(order, change.Action)
+		}
+	}
+	var parts []string
+	for _, action := range order {
+		parts = append(parts, styleOf(t, action).Render(fmt.Sprintf("%d to %s", counts[action], action)))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no changes")
+}
+
+// PlanHeading is a plan's title and tally.
+func PlanHeading(t *look.Theme, plan *event.Plan) string {
+	return t.Strong.Render(cmp.Or(plan.Title, "Plan")+":") + " " + Tally(t, plan)
+}
+
+// ChangeHeading names a change and its resource.
+func ChangeHeading(t *look.Theme, change event.Change) string {
+	return styleOf(t, change.Action).Render(fmt.Sprintf("%s %-7s", wordingOf(change.Action).sign, change.Action)) + " " + change.Address
+}
+
+// ChangeDetail says why a resource changes, what it costs, and which fields differ.
+func ChangeDetail(t *look.Theme, change event.Change, indent string, width int) []string {
+	var lines []string
+	if change.Reason != "" {
+		lines = look.Hang(indent, styleOf(t, change.Action), change.Reason, width)
+	}
+	if change.Bills != "" {
+		lines = append(lines, look.Hang(indent+t.Muted.Render("bills: "), t.Warning, change.Bills, width)...)
+	}
+	for _, field := range change.Fields {
+		value, style := cmp.Or(field.After, "(none)"), lipgloss.Style{}
+		if field.Unknown {
+			value = "(known after apply)"
+		}
+		switch {
+		case change.Action == event.Delete && field.After == "":
+			value = field.Before
+		case change.Action != event.Create:
+			value = cmp.Or(field.Before, "(none)") + " -> " + value
+		}
+		if field.ForcesReplacement {
+			value, style = value+"  (forces replacement)", t.Bad
+		}
+		lines = append(lines, look.Hang(indent+t.Muted.Render(field.Path+":")+" ", style, value, width)...)
+	}
+	return lines
+}
+
+// PlanLines draws a whole plan.
+func PlanLines(t *look.Theme, plan *event.Plan, width int) []string {
+	lines := []string{PlanHeading(t, plan)}
+	for _, change := range DestructiveFirst(plan) {
+		lines = append(lines, "  "+ChangeHeading(t, change))
+		lines = append(lines, ChangeDetail(t, change, "      ", width)...)
+	}
+	return lines
+}

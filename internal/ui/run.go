@@ -1,0 +1,43 @@
+// Package ui shows long work: as a live view on a terminal, and as plain or JSON lines elsewhere.
+package ui
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/ui/progress"
+)
+
+// Options say where and how work is shown.
+type Options struct {
+	In io.Reader
+	// Out gets the results, which are plans and the summary. Err gets progress and questions.
+	Out, Err io.Writer
+	// Interactive means that In and Err are a terminal, so that questions can be asked.
+	Interactive bool
+	// JSON writes every event to Out as one line, and nothing else.
+	JSON bool
+	// Verbose shows Log events.
+	Verbose bool
+	Title   string
+}
+
+// Run does the work and shows its events. Ctrl-C, or an Out that closes, cancels the work's context, and Run still
+// waits for it to return. The error is the work's, for the caller to print.
+func Run(ctx context.Context, options Options, work func(context.Context, event.Console) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	// Unless SIGPIPE is caught, a write to a closed stdout ends the process, and Terraform with it.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
+	screen := &lines{Options: options, cancel: cancel}
+	defer context.AfterFunc(ctx, screen.stopping)()
+	return work(ctx, event.Console{Sink: func(e event.Event) { screen.show(progress.Clean(e)) }, Confirm: screen.confirm})
+}
