@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"golang.org/x/term"
+
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/ui/progress"
 )
@@ -37,7 +39,24 @@ func Run(ctx context.Context, options Options, work func(context.Context, event.
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
-	screen := &lines{Options: options, cancel: cancel}
-	defer context.AfterFunc(ctx, screen.stopping)()
-	return work(ctx, event.Console{Sink: func(e event.Event) { screen.show(progress.Clean(e)) }, Confirm: screen.confirm})
+	var shown display = &lines{Options: options, cancel: cancel}
+	if options.Interactive && !options.JSON && canRedraw(options.Out) {
+		view := openLive(options, cancel)
+		defer view.close() // deferred, so that a panic in the work finds the terminal restored
+		shown = view
+	}
+	defer context.AfterFunc(ctx, shown.stopping)()
+	return work(ctx, event.Console{Sink: func(e event.Event) { shown.show(progress.Clean(e)) }, Confirm: shown.confirm})
+}
+
+type display interface {
+	show(event.Event)
+	confirm(context.Context, event.Question) error
+	stopping()
+}
+
+// canRedraw is false for a pipe, whose reader may write to the terminal or read from it too.
+func canRedraw(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

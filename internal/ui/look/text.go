@@ -11,6 +11,7 @@ import (
 
 // Fit cuts or pads one line to exactly this width.
 func Fit(line string, width int) string {
+	line = strings.ReplaceAll(strings.ReplaceAll(line, "\n", " "), "\t", " ")
 	line = ansi.Truncate(line, max(width, 0), "…")
 	return line + strings.Repeat(" ", max(width-ansi.StringWidth(line), 0))
 }
@@ -24,7 +25,10 @@ func Spread(left, right string, width int) string {
 func Hang(prefix string, style lipgloss.Style, text string, width int) []string {
 	indent := ansi.StringWidth(prefix)
 	if width > indent {
-		text = ansi.Wrap(text, width-indent, "")
+		// A flag or a date that is split at its hyphen cannot be copied.
+		const unbreakable = "\u2011"
+		text = strings.NewReplacer("-", unbreakable, "\t", "    ").Replace(text)
+		text = strings.ReplaceAll(ansi.Wrap(text, width-indent, ""), unbreakable, "-")
 	}
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {

@@ -36,6 +36,17 @@ func NewTheme(dark bool) *Theme {
 	}
 }
 
+// TerminalTheme uses the terminal's own palette, for lines that stay in its history and cannot be redrawn once the
+// background is known.
+func TerminalTheme() *Theme {
+	base := lipgloss.NewStyle()
+	accent := base.Foreground(lipgloss.Cyan)
+	return &Theme{
+		Strong: base.Bold(true), Muted: base.Faint(true), Border: base.Faint(true), Accent: accent, Title: accent.Bold(true),
+		Good: base.Foreground(lipgloss.Green), Warning: base.Foreground(lipgloss.Yellow), Bad: base.Foreground(lipgloss.Red),
+	}
+}
+
 // The marks say without colour what colour says.
 const (
 	MarkGood    = "✓"

@@ -1,0 +1,169 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"golang.org/x/term"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/ui/look"
+	"github.com/kfctl/kfctl/internal/ui/progress"
+)
+
+// live redraws what is under way at the foot of the terminal, and prints what is settled above it, where it stays.
+type live struct {
+	program *tea.Program
+	ended   chan struct{}
+	verbose bool
+	theme   *look.Theme
+	cancel  context.CancelFunc
+	clock   progress.Clock
+
+	// The work writes and the program draws under mu, which is never held while sending to the program.
+	mu            sync.Mutex
+	tracker       progress.Tracker
+	prompt        *progress.Prompt
+	width, height int
+	logs          bool
+	stopped       bool
+	closed        bool
+
+	// printing keeps an entry's lines together.
+	printing sync.Mutex
+}
+
+func openLive(options Options, cancel context.CancelFunc) *live {
+	l := &live{ended: make(chan struct{}), verbose: options.Verbose, theme: look.TerminalTheme(), cancel: cancel}
+	if file, ok := options.Out.(interface{ Fd() uintptr }); ok {
+		l.width, l.height, _ = term.GetSize(int(file.Fd()))
+	}
+	l.width, l.height = cmp.Or(l.width, 80), cmp.Or(l.height, 24)
+	l.program = tea.NewProgram(l, tea.WithInput(options.In), tea.WithOutput(options.Out), tea.WithoutSignalHandler())
+	go func() {
+		defer close(l.ended)
+		if _, err := l.program.Run(); err != nil {
+			cancel() // the terminal is gone, and nobody could answer a question
+		}
+	}()
+	if options.Title != "" {
+		l.print([]string{l.theme.Title.Render(report.Clean(options.Title))})
+	}
+	return l
+}
+
+// print goes line by line, because Bubble Tea loses the top of a text that is taller than the terminal.
+func (l *live) print(lines []string) {
+	l.printing.Lock()
+	defer l.printing.Unlock()
+	for _, line := range lines {
+		l.program.Println(cmp.Or(line, " "))
+	}
+}
+
+// change alters what is drawn, and prints the lines that the change returns.
+func (l *live) change(do func() []string) {
+	l.mu.Lock()
+	lines := do()
+	l.mu.Unlock()
+	l.print(lines)
+}
+
+func (l *live) show(e event.Event) {
+	l.change(func() []string {
+		if entry, settled := l.tracker.Apply(e); settled {
+			return entry.Lines(l.theme, l.width)
+		}
+		if e.Type == event.Log && l.verbose {
+			return look.Hang("  ", l.theme.Muted, e.Message, l.width)
+		}
+		return nil
+	})
+}
+
+func (l *live) confirm(ctx context.Context, q event.Question) error {
+	var asked *progress.Prompt
+	err := progress.Ask(ctx, func(msg tea.Msg) { asked, _ = msg.(*progress.Prompt); l.program.Send(msg) }, q)
+	l.change(func() []string {
+		if l.prompt = nil; asked == nil {
+			return nil
+		}
+		lines, answer := asked.Asking(l.theme, l.width), "no"
+		if err == nil {
+			answer = "yes"
+		}
+		lines[len(lines)-1] += " " + l.theme.Accent.Render(answer)
+		return lines
+	})
+	return err
+}
+
+func (l *live) stopping() {
+	l.change(func() []string {
+		l.stopped = true
+		return look.Hang(l.theme.Warning.Render(look.MarkWarning+" "), l.theme.Warning, progress.Stopping, l.width)
+	})
+}
+
+func (l *live) close() {
+	l.change(func() []string { l.closed = true; return nil })
+	l.program.Send(tea.Quit())
+	<-l.ended
+}
+
+// Init implements tea.Model.
+func (l *live) Init() tea.Cmd { return l.clock.Next(nil, true) }
+
+// Update implements tea.Model.
+func (l *live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		l.width, l.height = msg.Width, msg.Height
+	case *progress.Prompt:
+		l.prompt = msg
+	case tea.KeyPressMsg, tea.PasteMsg:
+		key, _ := msg.(tea.KeyPressMsg)
+		switch {
+		case key.String() == "ctrl+c":
+			l.cancel()
+		case l.prompt != nil:
+			if l.prompt.Update(msg) {
+				l.prompt = nil
+			}
+		case key.String() == "l":
+			l.logs = !l.logs
+		}
+	}
+	return l, l.clock.Next(msg, l.prompt == nil)
+}
+
+// View implements tea.Model.
+func (l *live) View() tea.View {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var lines []string
+	switch {
+	case l.closed:
+	case l.prompt != nil:
+		lines = l.prompt.Lines(l.theme, l.width)
+	default:
+		hints := []look.Hint{{Key: "l", Does: "log"}, {Key: "ctrl+c", Does: "stop safely"}}
+		if l.stopped {
+			hints = hints[:1]
+		}
+		lines = l.tracker.Live(l.theme, time.Now(), l.width, l.height/2)
+		if l.logs {
+			lines = slices.Concat(lines, l.tracker.LogLines(l.theme, l.width, l.height/3))
+		}
+		lines = append(lines, l.theme.Hints(hints, l.width))
+	}
+	return tea.NewView(strings.Join(lines, "\n"))
+}
