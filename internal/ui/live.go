@@ -39,6 +39,8 @@ type live struct {
 	printing sync.Mutex
 }
 
+type redraw struct{}
+
 func openLive(options Options, cancel context.CancelFunc) *live {
 	l := &live{ended: make(chan struct{}), verbose: options.Verbose, theme: look.TerminalTheme(), cancel: cancel}
 	if file, ok := options.Out.(interface{ Fd() uintptr }); ok {
@@ -89,7 +91,11 @@ func (l *live) show(e event.Event) {
 
 func (l *live) confirm(ctx context.Context, q event.Question) error {
 	var asked *progress.Prompt
-	err := progress.Ask(ctx, func(msg tea.Msg) { asked, _ = msg.(*progress.Prompt); l.program.Send(msg) }, q)
+	err := progress.Ask(ctx, q, func(prompt *progress.Prompt) {
+		l.change(func() []string { asked, l.prompt = prompt, prompt; return nil })
+		l.program.Send(redraw{})
+	})
+	defer l.program.Send(redraw{})
 	l.change(func() []string {
 		if l.prompt = nil; asked == nil {
 			return nil
@@ -127,8 +133,6 @@ func (l *live) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		l.width, l.height = msg.Width, msg.Height
-	case *progress.Prompt:
-		l.prompt = msg
 	case tea.KeyPressMsg, tea.PasteMsg:
 		key, _ := msg.(tea.KeyPressMsg)
 		switch {

@@ -45,7 +45,13 @@ func Run(ctx context.Context, options Options, work func(context.Context, event.
 		defer view.close() // deferred, so that a panic in the work finds the terminal restored
 		shown = view
 	}
-	defer context.AfterFunc(ctx, shown.stopping)()
+	said := make(chan struct{})
+	forget := context.AfterFunc(ctx, func() { shown.stopping(); close(said) })
+	defer func() {
+		if !forget() {
+			<-said
+		}
+	}()
 	return work(ctx, event.Console{Sink: func(e event.Event) { shown.show(progress.Clean(e)) }, Confirm: shown.confirm})
 }
 

@@ -12,20 +12,20 @@ import (
 	"github.com/kfctl/kfctl/internal/ui/look"
 )
 
-// Prompt is a question on screen. It reaches a view as a message.
+// Prompt is a question on screen.
 type Prompt struct {
 	event.Question
 	input  textinput.Model
 	answer chan string
 }
 
-// Ask sends a view the question, and waits for the answer or for the work to be cancelled.
-func Ask(ctx context.Context, send func(tea.Msg), q event.Question) error {
+// Ask shows the question, and waits for the answer or for the work to be cancelled.
+func Ask(ctx context.Context, q event.Question, show func(*Prompt)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	prompt := &Prompt{Question: q, input: look.NewInput(), answer: make(chan string, 1)}
-	send(prompt)
+	show(prompt)
 	select {
 	case answer := <-prompt.answer:
 		return Judge(q, answer)
