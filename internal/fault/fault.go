@@ -81,3 +81,6 @@ func CodeOf(err error) Code {
 	}
 	return Failed
 }
+
+// ErrSIGINT is the cause of a context that SIGINT ended. A terminal sends that signal to child processes too.
+var ErrSIGINT = fmt.Errorf("interrupted: %w", context.Canceled)

@@ -63,13 +63,49 @@ func replaceScalar(raw []byte, node *yaml.Node, text string) ([]byte, bool) {
 }
 
 func (d *Document) appendKey(raw []byte, key, text string) ([]byte, bool) {
-	newline := "\n"
-	if bytes.Contains(raw, []byte("\r\n")) {
-		newline = "\r\n"
-	}
+	newline := d.newline()
 	line := strings.Repeat(" ", max(0, d.root.Column-1)) + key + ": " + strconv.Quote(text) + newline
 	if !bytes.HasSuffix(raw, []byte("\n")) {
 		line = newline + line
 	}
 	return slices.Concat(raw, []byte(line)), !strings.Contains(key, ".")
+}
+
+// Add returns an edit that puts key: "text" first in a top-level mapping, which need not exist yet, and keeps every
+// other byte. The document must have been decoded.
+func (d *Document) Add(parent, key, text string) (textfile.Edit, error) {
+	edit := textfile.Edit{Path: d.Path, Before: d.Raw}
+	entry, newline := key+": "+strconv.Quote(text), d.newline()
+	lines := strings.SplitAfter(string(d.Raw), "\n")
+	if last := &lines[len(lines)-1]; *last != "" {
+		*last += newline
+	}
+	indent := strings.Repeat(" ", max(0, d.root.Column-1))
+	switch node := d.values[parent]; {
+	case node == nil:
+		lines = append(lines, indent+parent+":"+newline+indent+"  "+entry+newline)
+	case node.Style&yaml.FlowStyle != 0:
+		if len(node.Content) > 0 {
+			entry += ", "
+		}
+		line := []rune(lines[node.Line-1])
+		start := min(node.Column-1, len(line))
+		lines[node.Line-1] = string(line[:start]) + strings.Replace(string(line[start:]), "{", "{"+entry, 1)
+	case len(node.Content) > 0:
+		lines[d.Line(parent)-1] += strings.Repeat(" ", node.Content[0].Column-1) + entry + newline
+	default:
+		lines[d.Line(parent)-1] += indent + "  " + entry + newline
+	}
+	edit.After = []byte(strings.Join(lines, ""))
+	if _, err := Parse(d.Path, edit.After); err != nil || !utf8.Valid(d.Raw) {
+		return edit, d.Errorf(parent, "%s cannot be edited safely", parent).Fix("Add %s: %q to it by hand.", key, text)
+	}
+	return edit, nil
+}
+
+func (d *Document) newline() string {
+	if bytes.Contains(d.Raw, []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
 }

@@ -1,0 +1,109 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/kfctl/kfctl/internal/audit"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// CheckRequest says what to judge.
+type CheckRequest struct {
+	Clouds      []string // none means all
+	AllClusters bool
+}
+
+// Check judges the pins, holds, add-ons, tools and live clusters.
+func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, error) {
+	clouds, err := a.Clouds(request.Clouds)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	file, missing := a.Pins()
+	if errors.Is(missing, fs.ErrNotExist) {
+		file = versions.Empty()
+	} else if missing != nil {
+		return finding.Report{}, missing
+	}
+	specs, err := a.Specs(file, clouds)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	pins := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+	var everyOn []string
+	switch {
+	case request.AllClusters:
+		everyOn = clouds
+	case len(pins) > 0 || len(specs) > 0:
+	case missing != nil:
+		return finding.Report{}, missing
+	default:
+		return finding.Report{}, fault.Invalid("no pin to check").At(file.Path, 0).Fix("Add one with kfctl init --cloud %s.", clouds[0])
+	}
+
+	auditor := a.Auditor(file)
+	var findings []finding.Finding
+	var pinsJudged sync.WaitGroup
+	pinsJudged.Go(func() { findings = auditor.Pins(ctx, file, pins) })
+	clusters := auditor.Clusters(ctx, file, specs, everyOn)
+	pinsJudged.Wait()
+	components, err := a.componentFindings(ctx, auditor, file, pins, clusters)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	findings = slices.Concat(findings, auditor.Findings(clusters), components)
+	if request.AllClusters && len(findings) == 0 && !a.anyLogin(ctx, auditor, clouds) {
+		auditor.Unchecked("there is no pin to judge, and no login to look for clusters with")
+	}
+	return auditor.Report(findings), ctx.Err()
+}
+
+func (a *App) anyLogin(ctx context.Context, auditor *audit.Auditor, clouds []string) bool {
+	return slices.ContainsFunc(clouds, func(name string) bool {
+		_, err := auditor.Session(ctx, name)
+		return err == nil
+	})
+}
+
+// Listings is what each cloud offers. The report has only notes, and what could not be asked.
+func (a *App) Listings(ctx context.Context, clouds []string) ([]audit.Listing, finding.Report, error) {
+	clouds, err := a.Clouds(clouds)
+	if err != nil {
+		return nil, finding.Report{}, err
+	}
+	file, err := a.PinsOrEmpty()
+	if err != nil {
+		return nil, finding.Report{}, err
+	}
+	auditor := a.Auditor(file)
+	listings := audit.Each(clouds, func(name string) audit.Listing {
+		pin, _ := file.Pin(name)
+		return auditor.Listing(ctx, pin)
+	})
+	return listings, auditor.Report(nil), ctx.Err()
+}
+
+// Clusters sets each cluster under clusters/ against its pin.
+func (a *App) Clusters(ctx context.Context, clouds []string) ([]audit.Cluster, finding.Report, error) {
+	clouds, err := a.Clouds(clouds)
+	if err != nil {
+		return nil, finding.Report{}, err
+	}
+	file, err := a.PinsOrEmpty()
+	if err != nil {
+		return nil, finding.Report{}, err
+	}
+	specs, err := a.Specs(file, clouds)
+	if err != nil {
+		return nil, finding.Report{}, err
+	}
+	auditor := a.Auditor(file)
+	clusters := auditor.Clusters(ctx, file, specs, nil)
+	return clusters, auditor.Report(auditor.Findings(clusters)), ctx.Err()
+}

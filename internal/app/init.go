@@ -1,0 +1,78 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/audit"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// InitResult is what Init did.
+type InitResult struct {
+	Path string
+	// Pinned names the clouds that gained a pin. The report judges those pins.
+	Pinned []string
+	Report finding.Report
+}
+
+// Init writes versions.yaml in the working folder, for the clouds named or else all. A file that is there keeps its
+// pins, and gains one only for a cloud that is named.
+func (a *App) Init(ctx context.Context, named []string) (InitResult, error) {
+	clouds, err := a.Clouds(named)
+	if err != nil {
+		return InitResult{}, err
+	}
+	file, err := versions.Load(versions.FileName, a.Calendar)
+	if errors.Is(err, fs.ErrNotExist) {
+		file = versions.Empty()
+	} else if err != nil {
+		return InitResult{}, err
+	}
+	clouds = slices.DeleteFunc(clouds, func(name string) bool {
+		_, pinned := file.Pin(name)
+		return pinned || len(named) == 0 && len(file.Pins) > 0
+	})
+	auditor := a.Auditor(file)
+	if len(clouds) == 0 {
+		return InitResult{Path: file.Path, Report: auditor.Report(nil)}, nil
+	}
+	wanted := make([]versions.Pin, len(clouds))
+	for i, name := range clouds {
+		wanted[i].Cloud = name
+	}
+	if file, err = a.withNewPins(ctx, auditor, file, wanted); err != nil {
+		return InitResult{}, err
+	}
+	added := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+	result := InitResult{Path: file.Path, Pinned: clouds, Report: auditor.Report(auditor.Pins(ctx, file, added))}
+	return result, textfile.Write(file.Path, file.Raw(), textfile.Public)
+}
+
+// withNewPins chooses a version for each pin and returns the file with them. It writes nothing.
+func (a *App) withNewPins(ctx context.Context, auditor *audit.Auditor, file *versions.File, pins []versions.Pin) (*versions.File, error) {
+	listings := audit.Each(pins, func(pin versions.Pin) audit.Listing { return auditor.Listing(ctx, pin) })
+	if unchecked := auditor.Report(nil).Unchecked; len(unchecked) > 0 {
+		return nil, fault.New(fault.Unchecked, "no pin was chosen, since a cloud did not answer: %s", strings.Join(unchecked, "; ")).
+			Fix("kfctl doctor checks the logins; kfctl init --offline chooses by the calendar.")
+	}
+	for i, listing := range listings {
+		candidates, err := a.suitingAddons(file, listing)
+		if err != nil {
+			return nil, err
+		}
+		choice, found := auditor.Judge.Choose(candidates)
+		if !found {
+			return nil, fault.New(fault.Unchecked, "no version of %s is known to be on offer", listing.Policy.Title).
+				Fix("Log in to it, install a newer kfctl, or add rows with --calendar FILE.")
+		}
+		pins[i].Kubernetes = choice.Minor.Version()
+	}
+	return file.WithPins(pins, a.Calendar)
+}

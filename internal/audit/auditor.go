@@ -1,0 +1,164 @@
+// Package audit takes pins, offers and live clusters in, and gives findings out.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// Auditor serves one operation: it asks each cloud for each fact once, and remembers what it could not ask. It is
+// safe for concurrent use.
+type Auditor struct {
+	Judge                versions.Judge
+	Adapters             map[string]cloud.Adapter
+	Offline, RequireLive bool
+
+	sessions memo[string, cloud.Session]
+	offers   memo[place, *versions.Offer]
+	accounts memo[place, string]
+
+	mu               sync.Mutex
+	notes, unchecked []string
+	noLogin          []string
+	consulted        map[string]bool
+}
+
+type place struct {
+	cloud string
+	scope cloud.Scope
+}
+
+// Session is the user's login for a cloud. The error matches cloud.ErrNoLogin if there is none to use.
+func (a *Auditor) Session(ctx context.Context, name string) (cloud.Session, error) {
+	return a.sessions.get(name, func() (cloud.Session, error) {
+		adapter, known := a.Adapters[name]
+		if a.Offline || !known {
+			return nil, cloud.ErrNoLogin
+		}
+		session, err := adapter.Login(ctx)
+		if errors.Is(err, cloud.ErrNoLogin) {
+			err = fault.Invalid("%w for %s", cloud.ErrNoLogin, a.Judge.Calendar[name].Title).Fix("%s", adapter.Info().LoginHelp)
+		}
+		return session, err
+	})
+}
+
+// Offer is what a cloud will create in a scope.
+func (a *Auditor) Offer(ctx context.Context, name string, scope cloud.Scope) (*versions.Offer, error) {
+	return a.offers.get(place{name, scope}, func() (*versions.Offer, error) {
+		session, err := a.Session(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return session.Offer(ctx, scope)
+	})
+}
+
+// Account is the team, account or project that the login acts in.
+func (a *Auditor) Account(ctx context.Context, name string, scope cloud.Scope) (string, error) {
+	return a.accounts.get(place{name, cloud.Scope{Project: scope.Project}}, func() (string, error) {
+		session, err := a.Session(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		return session.Account(ctx, scope)
+	})
+}
+
+// Ask is Offer for a check that the calendar can make alone: the offer is then nil, and the report will say why.
+// Failed means that the cloud should have answered.
+func (a *Auditor) Ask(ctx context.Context, name string, scope cloud.Scope) (offer *versions.Offer, failed bool) {
+	a.mu.Lock()
+	if a.consulted == nil {
+		a.consulted = map[string]bool{}
+	}
+	a.consulted[name] = true
+	a.mu.Unlock()
+	offer, err := a.Offer(ctx, name, scope)
+	if err != nil {
+		return nil, a.Missed(name, err)
+	}
+	return offer, false
+}
+
+// Missed records that a cloud gave no answer, and reports whether that is a failure to check.
+func (a *Auditor) Missed(name string, err error) bool {
+	_, hasAdapter := a.Adapters[name]
+	noLogin := errors.Is(err, cloud.ErrNoLogin)
+	switch {
+	case !hasAdapter:
+		return false
+	case noLogin && !a.RequireLive:
+		a.record(&a.noLogin, name)
+		return false
+	case noLogin && a.Offline:
+		a.Unchecked("%s: --offline asks nobody, and --require-live needs an answer", name)
+	default:
+		a.Unchecked("%s: %s", name, strings.ReplaceAll(err.Error(), "\n", ". "))
+	}
+	return true
+}
+
+// Note adds a line on how the findings were reached.
+func (a *Auditor) Note(format string, args ...any) { a.record(&a.notes, fmt.Sprintf(format, args...)) }
+
+// Unchecked adds something that could not be checked.
+func (a *Auditor) Unchecked(format string, args ...any) {
+	a.record(&a.unchecked, fmt.Sprintf(format, args...))
+}
+
+func (a *Auditor) record(list *[]string, line string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if at, found := slices.BinarySearch(*list, line); !found {
+		*list = slices.Insert(*list, at, line)
+	}
+}
+
+// Verdict judges a version by the cloud's offer in the scope, or else by the calendar. A cloud that failed to answer
+// never yields ok.
+func (a *Auditor) Verdict(ctx context.Context, q versions.Question, scope cloud.Scope) finding.Finding {
+	var failed bool
+	q.Offer, failed = a.Ask(ctx, q.Cloud, scope)
+	verdict := a.Judge.Verdict(q)
+	if failed && verdict.Status == finding.StatusOK {
+		verdict = verdict.With(finding.StatusUnknown, a.Judge.Calendar[q.Cloud].Title+" could not be asked; by the calendar, "+verdict.Message)
+		verdict.Fix = "kfctl doctor"
+	}
+	return verdict
+}
+
+// Report puts the findings with all that was noted on the way.
+func (a *Auditor) Report(findings []finding.Finding) finding.Report {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var notes []string
+	if a.Offline && len(a.consulted) > 0 {
+		notes = append(notes, "Offline: the calendar judged alone.")
+	} else if len(a.noLogin) > 0 {
+		notes = append(notes, "No login for "+strings.Join(a.noLogin, ", ")+": the calendar judged alone. kfctl doctor says how to log in.")
+	}
+	notes = append(notes, a.notes...)
+	if len(a.consulted) > 0 {
+		notes = append(notes, a.calendarAge())
+	}
+	return finding.Report{At: a.Judge.At.ISO(), Findings: findings, Notes: notes, Unchecked: slices.Clone(a.unchecked)}
+}
+
+func (a *Auditor) calendarAge() string {
+	oldest := slices.MinFunc(slices.Collect(maps.Keys(a.consulted)), func(x, y string) int {
+		return a.Judge.Calendar[x].Updated.Day.Compare(a.Judge.Calendar[y].Updated.Day)
+	})
+	updated := a.Judge.Calendar[oldest].Updated
+	return fmt.Sprintf("The built-in calendar is from %s, %s old.", updated, versions.Days(max(0, a.Judge.Today.DaysFrom(updated))))
+}

@@ -1,0 +1,178 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// Presence says whether a cluster exists in its cloud.
+type Presence string
+
+// The presences.
+const (
+	Present  Presence = "present"
+	Absent   Presence = "absent"
+	NotAsked Presence = "unknown" // no login, or no answer
+)
+
+// Cluster is a cluster against its pin.
+type Cluster struct {
+	Name, Cloud, Region string
+	Spec                *spec.Cluster // nil for one that has no folder here
+	// Pin is the cloud's pin, with this cluster's hold, channel and support laid over it.
+	Pin      versions.Pin
+	Held     bool
+	Presence Presence
+	Live     *cloud.Live
+	// Findings are those of the control plane, of each pool on another minor, and of the hold, in that order.
+	Findings []finding.Finding
+}
+
+// PinOf is the cloud's pin with a cluster's own settings laid over it.
+func PinOf(file *versions.File, c *spec.Cluster) versions.Pin {
+	pin, _ := file.Pin(c.Cloud)
+	pin.Kubernetes = cmp.Or(c.Kubernetes, pin.Kubernetes)
+	pin.Region, pin.Project = c.Region, cmp.Or(c.Project, pin.Project)
+	pin.Channel, pin.Support = cmp.Or(c.Channel, pin.Channel), cmp.Or(c.Support, pin.Support)
+	return pin
+}
+
+// Clusters judges the clusters that have a folder here and, on the clouds named in everyOn, all others too.
+func (a *Auditor) Clusters(ctx context.Context, file *versions.File, specs []*spec.Cluster, everyOn []string) []Cluster {
+	clusters := make([]Cluster, len(specs))
+	for i, c := range specs {
+		clusters[i] = Cluster{
+			Name: c.Name, Cloud: c.Cloud, Region: c.Region, Spec: c, Pin: PinOf(file, c), Held: !c.Kubernetes.IsZero(), Presence: NotAsked,
+		}
+	}
+	clusters = a.locate(ctx, file, clusters, everyOn)
+	return Each(clusters, func(c Cluster) Cluster {
+		if c.Live != nil {
+			c.Findings = a.judgeLive(ctx, c)
+		}
+		if c.Held {
+			c.Findings = append(c.Findings, a.judgeHold(ctx, c))
+		}
+		return c
+	})
+}
+
+// Running judges a live control plane by whether it may keep running.
+func (a *Auditor) Running(ctx context.Context, pin versions.Pin, live *cloud.Live) finding.Finding {
+	question := pin.Question(nil)
+	question.Version, question.Use, question.Channel = live.Version, versions.Running, cmp.Or(live.Channel, pin.Channel)
+	question.EndOfSupport, question.EndOfExtended = live.EndOfSupport, live.EndOfExtended
+	verdict := a.Verdict(ctx, question, PinScope(pin))
+	verdict.Kind, verdict.Subject, verdict.Version = finding.KindCluster, live.Name, live.Version.String()
+	return verdict
+}
+
+func (a *Auditor) judgeLive(ctx context.Context, c Cluster) []finding.Finding {
+	plane := a.Running(ctx, c.Pin, c.Live)
+	if c.Spec == nil {
+		plane.Message += " (in " + c.Region + ")"
+	} else if offset := Offset(c.Pin.Kubernetes, c.Live.Version); offset != "" {
+		plane.Message += "; " + offset
+	}
+	findings := []finding.Finding{plane}
+	for _, pool := range c.Live.Pools {
+		if !pool.Version.IsZero() && pool.Version.Minor != c.Live.Version.Minor {
+			findings = append(findings, a.judgePool(ctx, c, pool))
+		}
+	}
+	for i := range findings {
+		f := &findings[i]
+		if c.Spec != nil {
+			f.File = filepath.ToSlash(c.Spec.Path)
+			f.Line = c.Spec.Line("cloud")
+		}
+		if f.Status != finding.StatusOK && f.Status != finding.StatusUnknown {
+			f.Fix = c.remedy(i > 0 || f.Status == finding.StatusUnavailable)
+		}
+	}
+	return findings
+}
+
+// Offset says how a pin differs from what a cluster runs, if its minor does.
+func Offset(pin, live versions.Version) string {
+	switch {
+	case pin.IsZero() || pin.Minor == live.Minor:
+		return ""
+	case live.Minor.Before(pin.Minor):
+		return fmt.Sprintf("the pin, %s, is ahead of the cluster", pin)
+	default:
+		return fmt.Sprintf("the pin, %s, is behind the cluster", pin)
+	}
+}
+
+func (a *Auditor) judgePool(ctx context.Context, c Cluster, pool cloud.LivePool) finding.Finding {
+	// The surcharge is the control plane's, so nodes may run until the last day.
+	pin := c.Pin
+	pin.Support = versions.Extended
+	verdict := a.Running(ctx, pin, &cloud.Live{Name: c.Name + "/" + pool.Name, Version: pool.Version.Minor.Version(), Channel: c.Live.Channel})
+	verdict.Version, verdict.Surcharge = pool.Version.String(), 0
+	verdict.Message = fmt.Sprintf("nodes trail the control plane's %s; %s", c.Live.Version.Minor, verdict.Message)
+	if skew := a.Adapters[c.Cloud].Info().NodeSkew; skew > 0 && pool.Version.Minor.Add(skew).Before(c.Live.Version.Minor) {
+		return verdict.With(finding.StatusUnsupported, fmt.Sprintf("nodes trail the control plane's %s by more than the %d minors allowed", c.Live.Version.Minor, skew))
+	}
+	return verdict
+}
+
+// remedy is the command that moves the cluster. Within its minor, no pin has to move first.
+func (c Cluster) remedy(withinMinor bool) string {
+	next := c.Live.Version.Minor.Add(1)
+	switch {
+	case c.Spec == nil:
+		return fmt.Sprintf("upgrade it, or adopt it: kfctl import %s --cloud %s --region %s", c.Name, c.Cloud, c.Region)
+	case c.Live.Version.Minor.Before(c.Pin.Kubernetes.Minor), withinMinor && c.Pin.Kubernetes.Minor == c.Live.Version.Minor:
+		return "kfctl upgrade " + c.Name
+	case withinMinor:
+		return fmt.Sprintf("kfctl upgrade %s --to %s", c.Name, c.Live.Version.Minor)
+	case c.Held || c.Pin.Kubernetes.IsZero():
+		return fmt.Sprintf("kfctl upgrade %s --to %s", c.Name, next)
+	default:
+		return fmt.Sprintf("kfctl versions bump %s && kfctl upgrade %s", c.Cloud, c.Name)
+	}
+}
+
+func (a *Auditor) judgeHold(ctx context.Context, c Cluster) finding.Finding {
+	question := c.Pin.Question(nil)
+	if c.Presence != Absent {
+		question.Use = versions.MayRun
+	}
+	verdict := a.Verdict(ctx, question, PinScope(c.Pin))
+	verdict.Subject, verdict.File, verdict.Line = c.Name, filepath.ToSlash(c.Spec.Path), c.Spec.Line("kubernetes")
+	if c.Live != nil {
+		verdict.Surcharge = 0 // counted once, with the live cluster
+	}
+	if verdict.Status != finding.StatusOK && verdict.Status != finding.StatusUnknown {
+		verdict.Fix = fmt.Sprintf("raise or remove this hold, then: kfctl upgrade %s", c.Name)
+	}
+	return verdict
+}
+
+// Findings joins the clusters' findings, and notes what extended support adds to the bill.
+func (a *Auditor) Findings(clusters []Cluster) []finding.Finding {
+	var findings []finding.Finding
+	var total, count int
+	for _, c := range clusters {
+		findings = append(findings, c.Findings...)
+		if c.Presence == Absent {
+			a.Note("%s has a cluster.yaml but is not running; kfctl apply %s creates it.", c.Name, c.Name)
+		}
+		if c.Live != nil && c.Findings[0].Surcharge > 0 {
+			total, count = total+c.Findings[0].Surcharge, count+1
+		}
+	}
+	if total > 0 {
+		a.Note("Extended support adds about $%d a month in all, on %d of the clusters.", total, count)
+	}
+	return findings
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/report"
+)
+
+func (c *cli) initCommand() *cobra.Command {
+	var clouds []string
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write versions.yaml with sound pins",
+		Long: "Pin each cloud to the oldest offered minor that has six months of support left; failing that, to the oldest\n" +
+			"that is ok, then to the newest. A versions.yaml that exists keeps its pins, and gains one for each --cloud that it lacks.",
+		Example: "  kfctl init\n  kfctl init --cloud aws --cloud google",
+		Args:    arguments(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			format, err := c.format(report.Table, report.JSON)
+			if err != nil {
+				return err
+			}
+			result, err := c.app.Init(cmd.Context(), clouds)
+			if err != nil {
+				return err
+			}
+			if len(result.Pinned) > 0 || format == report.JSON {
+				if err := report.Write(c.Out, format, result.Report, c.reportOptions()); err != nil {
+					return err
+				}
+			}
+			if len(result.Pinned) == 0 {
+				c.say(c.Err, "%s is already here, and keeps its pins. kfctl versions bump moves them.", result.Path)
+			} else {
+				c.say(c.Err, "Wrote %s with pins for %s.\nNext: kfctl create --cloud %s", result.Path, strings.Join(result.Pinned, ", "), result.Pinned[0])
+			}
+			return nil
+		},
+	}
+	c.cloudsFlag(cmd, &clouds)
+	c.clockFlags(cmd.Flags())
+	c.liveFlags(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,129 @@
+// Package cli is the commands and their settings: flags in, results out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/report"
+)
+
+// Program is what main supplies.
+type Program struct {
+	In       io.Reader
+	Out, Err io.Writer
+	Adapters []cloud.Adapter
+	Version  string
+}
+
+// cli is one run. The app is there once a command's flags have been read.
+type cli struct {
+	Program
+	settings
+	app *app.App
+}
+
+// Run runs one command line.
+func (p Program) Run(ctx context.Context, args []string) fault.Code {
+	root := p.Command()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if code, reported := errors.AsType[exit](err); reported {
+		return fault.Code(code)
+	}
+	switch {
+	case err == nil:
+		return fault.OK
+	case errors.Is(err, syscall.EPIPE):
+		return fault.Interrupted
+	}
+	code, label := fault.CodeOf(err), "Error"
+	if ctx.Err() != nil {
+		code = fault.Interrupted
+	}
+	_, explained := errors.AsType[*fault.Error](err)
+	switch {
+	case code == fault.Refused:
+		label = "Refused"
+	case code == fault.Interrupted && !explained:
+		label, err = "Interrupted", errors.New("run the command again to go on")
+	case code == fault.Interrupted:
+		label = "Interrupted"
+	}
+	_, _ = fmt.Fprintf(p.Err, "%s: %s\n", label, report.Clean(err.Error()))
+	return code
+}
+
+// exit ends the run with a code whose cause the output already shows.
+type exit fault.Code
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Command is the whole tree of commands.
+func (p Program) Command() *cobra.Command {
+	c := &cli{Program: p}
+	root := &cobra.Command{
+		Use:   "kfctl",
+		Short: "Kubernetes clusters on DigitalOcean, AWS and Google, with no version surprises",
+		Long: "kfctl checks your pinned Kubernetes versions against each cloud, warns before their support ends,\n" +
+			"and creates, upgrades and destroys clusters through Terraform. With no command, on a terminal, it opens the dashboard.",
+		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.open(cmd) },
+		RunE:              func(cmd *cobra.Command, _ []string) error { return c.dashboard(cmd) },
+	}
+	root.SetIn(p.In)
+	root.SetOut(p.Out)
+	root.SetErr(p.Err)
+	root.SetFlagErrorFunc(usageError)
+	c.commonFlags(root)
+	c.clockFlags(root.Flags())
+	c.liveFlags(root.Flags())
+	addGroup(root, "Versions",
+		c.initCommand(),
+		c.versionsCommand(),
+	)
+	addGroup(root, "Clusters",
+		c.listCommand(),
+	)
+	return root
+}
+
+func addGroup(parent *cobra.Command, title string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		parent.AddCommand(command)
+	}
+}
+
+// parentCommand only holds others. A mistyped one is an error, so that a script does not pass on it.
+func parentCommand(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{
+		Use: name, Short: short, Args: arguments(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+// arguments gives a check of the arguments its remedy.
+func arguments(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageError(cmd, err)
+		}
+		return nil
+	}
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fault.Invalid("%w", err).Fix("Usage: %s\nSee %s --help.", cmd.UseLine(), cmd.CommandPath())
+}

@@ -1,0 +1,182 @@
+// Package e2e drives the built binary, with real Terraform, providers and servers, against the stand-in clouds.
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kfctl/kfctl/test/rig"
+	"github.com/kfctl/kfctl/test/standin"
+)
+
+// today is the day that every test judges for, unless it passes --at.
+const today = "2027-01-01"
+
+func TestMain(m *testing.M) {
+	if _, err := rig.Build(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(m.Run())
+}
+
+func binary() string { return filepath.Join(rig.Root(), "bin", "kfctl") }
+
+// world is one user's machine: an empty home, an empty folder, and no login until a cloud is added.
+type world struct {
+	*rig.Sandbox
+	t       *testing.T
+	secrets []string
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{Sandbox: rig.NewSandbox(t), t: t}
+	w.Vars["KFCTL_AT"] = today
+	return w
+}
+
+// login points the world at a stand-in. Every later run is checked for its secrets.
+func (w *world) login(cloud standin.Cloud) {
+	w.Set(cloud.Env())
+	w.secrets = append(w.secrets, cloud.Secrets()...)
+}
+
+// useTerraform puts Terraform on PATH, with the providers of these clouds.
+func (w *world) useTerraform(clouds ...string) {
+	w.t.Helper()
+	rig.Check(w.t, w.UseTerraform("terraform", clouds...))
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.Work, filepath.FromSlash(name)) }
+
+func (w *world) write(name, text string) {
+	w.t.Helper()
+	rig.Check(w.t, errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o755), os.WriteFile(w.path(name), []byte(text), 0o644)))
+}
+
+func (w *world) read(name string) string {
+	w.t.Helper()
+	data, err := os.ReadFile(w.path(name))
+	rig.Check(w.t, err)
+	return string(data)
+}
+
+func (w *world) exists(name string) bool {
+	_, err := os.Stat(w.path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// edit replaces the first old in a file, which must hold it.
+func (w *world) edit(name, old, replacement string) {
+	w.t.Helper()
+	text := w.read(name)
+	if !strings.Contains(text, old) {
+		w.t.Fatalf("%s does not hold %q:\n%s", name, old, text)
+	}
+	w.write(name, strings.Replace(text, old, replacement, 1))
+}
+
+// kfctl prepares a run with no terminal.
+func (w *world) kfctl(args ...string) *exec.Cmd { return w.Command(w.t.Context(), binary(), args...) }
+
+// run runs kfctl to its end.
+func (w *world) run(args ...string) result {
+	w.t.Helper()
+	return w.start(w.kfctl(args...))()
+}
+
+// start starts any command, and returns the function that waits for it.
+func (w *world) start(cmd *exec.Cmd) func() result {
+	w.t.Helper()
+	var stdout, stderr bytes.Buffer
+	if cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
+	cmd.Stderr = &stderr
+	rig.Check(w.t, cmd.Start())
+	return func() result {
+		w.t.Helper()
+		if err := cmd.Wait(); cmd.ProcessState == nil {
+			w.t.Fatal(err)
+		}
+		r := result{t: w.t, command: strings.Join(cmd.Args[1:], " "), code: cmd.ProcessState.ExitCode(), stdout: stdout.String(), stderr: stderr.String()}
+		if os.Getenv("KFCTL_TEST_TRACE") != "" {
+			w.t.Log(r)
+		}
+		return r.lacks(w.secrets...)
+	}
+}
+
+// result is a finished run. Its checks end the test with the whole output, and chain.
+type result struct {
+	t              *testing.T
+	command        string
+	code           int
+	stdout, stderr string
+}
+
+func (r result) String() string {
+	return fmt.Sprintf("$ %s (exit %d)\n--- stdout\n%s--- stderr\n%s", r.command, r.code, r.stdout, r.stderr)
+}
+
+func (r result) exits(code int) result {
+	r.t.Helper()
+	if r.code != code {
+		r.t.Fatalf("want exit %d\n%s", code, r)
+	}
+	return r
+}
+
+// says looks in both streams, whatever the wrapping.
+func (r result) says(texts ...string) result {
+	r.t.Helper()
+	for _, text := range texts {
+		if !r.holds(text) {
+			r.t.Fatalf("want %q\n%s", text, r)
+		}
+	}
+	return r
+}
+
+func (r result) lacks(texts ...string) result {
+	r.t.Helper()
+	for _, text := range texts {
+		if r.holds(text) {
+			r.t.Fatalf("do not want %q\n%s", text, r)
+		}
+	}
+	return r
+}
+
+func (r result) holds(text string) bool {
+	unwrap := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	return strings.Contains(unwrap(r.stdout+"\n"+r.stderr), unwrap(text))
+}
+
+// found is a finding as -o json gives it. Null is the zero value.
+type found struct {
+	Kind, Cloud, Subject, Version, Resolved, Status, Severity, Source, File, Message, Fix string
+	EndOfSupport                                                                          string `json:"end_of_support"`
+	DaysLeft                                                                              *int   `json:"days_left"`
+	Line                                                                                  int
+	Clusters                                                                              []string
+}
+
+func (r result) findings() []found {
+	r.t.Helper()
+	var report struct{ Findings []found }
+	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
+		r.t.Fatalf("%v\n%s", err, r)
+	}
+	return report.Findings
+}
