@@ -11,7 +11,13 @@ import (
 // MirrorVariable names a provider mirror folder, in Terraform's unpacked layout, that holds a 2.x DigitalOcean provider.
 const MirrorVariable = "KFCTL_TEST_PROVIDER_MIRROR"
 
+const platform = runtime.GOOS + "_" + runtime.GOARCH
+
+// provider is an installed provider's program.
+type provider struct{ source, version, binary string }
+
 // UseTerraform puts "terraform" or "tofu" on PATH, with a mirror that holds the providers of these clouds.
+// Where OldDigitalOcean holds, it also points KFCTL_TEMPLATES at templates which that provider can take.
 func (s *Sandbox) UseTerraform(program string, clouds ...string) error {
 	path, err := Tool(program)
 	if err != nil {
@@ -20,7 +26,14 @@ func (s *Sandbox) UseTerraform(program string, clouds ...string) error {
 	s.AddToPath(path)
 	mirror := filepath.Join(s.Home, "mirror")
 	for _, cloud := range clouds {
-		if err := s.mirrorProvider(mirror, cloud); err != nil {
+		found, err := findProvider(cloud)
+		if err == nil {
+			err = found.linkInto(mirror)
+		}
+		if err == nil && cloud == "digitalocean" && OldDigitalOcean() {
+			err = s.useOldTemplates()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -29,21 +42,40 @@ func (s *Sandbox) UseTerraform(program string, clouds ...string) error {
 	return os.WriteFile(config, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", mirror), 0o600)
 }
 
-func (s *Sandbox) mirrorProvider(mirror, cloud string) error {
-	platform := runtime.GOOS + "_" + runtime.GOARCH
-	source, from := filepath.Join("hashicorp", cloud), filepath.Join(Root(), ".tools", "providers", "plugins")
-	if cloud == "digitalocean" {
-		source, from = filepath.Join(cloud, cloud), os.Getenv(MirrorVariable)
+func findProvider(cloud string) (provider, error) {
+	const digitalOcean = "digitalocean/digitalocean"
+	tools := filepath.Join(Root(), ".tools")
+	switch {
+	case cloud != "digitalocean":
+		if found, ok := findInMirror(filepath.Join(tools, "providers", "plugins"), "hashicorp/"+cloud); ok {
+			return found, nil
+		}
+	case OldDigitalOcean():
+		if found, _ := filepath.Glob(filepath.Join(tools, cloud, "bin", "terraform-provider-*")); len(found) > 0 {
+			return provider{digitalOcean, oldVersion, found[0]}, nil
+		}
+	default:
+		if found, ok := findInMirror(os.Getenv(MirrorVariable), digitalOcean); ok {
+			return found, nil
+		}
+		return provider{}, fmt.Errorf("%s names a folder with no registry.terraform.io/%s/VERSION/%s", MirrorVariable, digitalOcean, platform)
 	}
-	found, _ := filepath.Glob(filepath.Join(from, "registry.terraform.io", source, "*", platform, "terraform-provider-*"))
+	return provider{}, &MissingError{What: "the " + cloud + " provider"}
+}
+
+func findInMirror(mirror, source string) (provider, bool) {
+	found, _ := filepath.Glob(filepath.Join(mirror, "registry.terraform.io", source, "*", platform, "terraform-provider-*"))
 	if len(found) == 0 {
-		return &MissingError{What: "the " + cloud + " provider"}
+		return provider{}, false
 	}
-	binary := found[0]
-	version := filepath.Base(filepath.Dir(filepath.Dir(binary)))
+	binary, err := filepath.Abs(found[0])
+	return provider{source, filepath.Base(filepath.Dir(filepath.Dir(binary))), binary}, err == nil
+}
+
+func (p provider) linkInto(mirror string) error {
 	for _, host := range []string{"registry.terraform.io", "registry.opentofu.org"} {
-		dir := filepath.Join(mirror, host, source, version, platform)
-		err := errors.Join(os.MkdirAll(dir, 0o700), os.Symlink(binary, filepath.Join(dir, filepath.Base(binary))))
+		dir := filepath.Join(mirror, host, p.source, p.version, platform)
+		err := errors.Join(os.MkdirAll(dir, 0o700), os.Symlink(p.binary, filepath.Join(dir, filepath.Base(p.binary))))
 		if err != nil && !errors.Is(err, os.ErrExist) {
 			return err
 		}

@@ -1,0 +1,13 @@
+terraform {
+  required_version = ">= 1.6"
+
+  required_providers {
+    digitalocean = {
+      source  = "digitalocean/digitalocean"
+      version = ">= 2.99.1, < 3.0.0"
+    }
+  }
+}
+
+# The token comes from DIGITALOCEAN_TOKEN.
+provider "digitalocean" {}
