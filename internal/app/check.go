@@ -10,6 +10,7 @@ import (
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -48,20 +49,27 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, 
 	}
 
 	auditor := a.Auditor(file)
+	_, findings, err := a.Audit(ctx, auditor, file, pins, specs, everyOn)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	if request.AllClusters && len(findings) == 0 && !a.anyLogin(ctx, auditor, clouds) {
+		auditor.Unchecked("there is no pin to judge, and no login to look for clusters with")
+	}
+	return auditor.Report(findings), ctx.Err()
+}
+
+// Audit is Check for files that have been read. It also returns the clusters that it judged.
+func (a *App) Audit(
+	ctx context.Context, auditor *audit.Auditor, file *versions.File, pins []versions.Pin, specs []*spec.Cluster, everyOn []string,
+) ([]audit.Cluster, []finding.Finding, error) {
 	var findings []finding.Finding
 	var pinsJudged sync.WaitGroup
 	pinsJudged.Go(func() { findings = auditor.Pins(ctx, file, pins) })
 	clusters := auditor.Clusters(ctx, file, specs, everyOn)
 	pinsJudged.Wait()
 	components, err := a.componentFindings(ctx, auditor, file, pins, clusters)
-	if err != nil {
-		return finding.Report{}, err
-	}
-	findings = slices.Concat(findings, auditor.Findings(clusters), components)
-	if request.AllClusters && len(findings) == 0 && !a.anyLogin(ctx, auditor, clouds) {
-		auditor.Unchecked("there is no pin to judge, and no login to look for clusters with")
-	}
-	return auditor.Report(findings), ctx.Err()
+	return clusters, slices.Concat(findings, auditor.Findings(clusters), components), err
 }
 
 func (a *App) anyLogin(ctx context.Context, auditor *audit.Auditor, clouds []string) bool {
