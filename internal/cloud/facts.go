@@ -28,6 +28,8 @@ type Info struct {
 	DeletionLock string
 	// DestroyRetries are parts of the provider's errors that clear by themselves during a destroy.
 	DestroyRetries []string
+	// CreateEnv is added to Terraform's environment while it applies a plan that creates the cluster.
+	CreateEnv map[string]string
 	// NodeSkew is by how many minors nodes may trail the control plane.
 	NodeSkew int
 	// Bills says what a new resource is charged for, or nothing. The attributes are the plan's.

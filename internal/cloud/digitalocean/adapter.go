@@ -1,0 +1,100 @@
+// Package digitalocean is the adapter for DigitalOcean Kubernetes.
+package digitalocean
+
+import (
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+)
+
+const (
+	cloudName   = "digitalocean"
+	clusterType = "digitalocean_kubernetes_cluster"
+	poolType    = "digitalocean_kubernetes_node_pool"
+	vpcType     = "digitalocean_vpc"
+
+	defaultRegion = "nyc3"
+	defaultSize   = "s-2vcpu-4gb"
+	defaultNodes  = 3
+
+	loginHelp = "Set DIGITALOCEAN_TOKEN to an API token, or run: doctl auth init"
+)
+
+// Adapter is DigitalOcean.
+type Adapter struct{}
+
+// NewSettings implements cloud.Adapter.
+func (Adapter) NewSettings() any { return &Settings{} }
+
+// Info implements cloud.Adapter.
+func (Adapter) Info() cloud.Info {
+	return cloud.Info{
+		Name: cloudName, LoginHelp: loginHelp, ListPermission: "a token with the scope kubernetes:read",
+		ClusterType: clusterType, PoolType: poolType, NetworkTypes: []string{vpcType},
+		Settings: map[string]string{
+			clusterType + ".region":             "region",
+			clusterType + ".version":            "kubernetes",
+			clusterType + ".tags":               "tags",
+			clusterType + ".node_pool":          "node_pools",
+			clusterType + ".vpc_uuid":           "digitalocean.vpc",
+			clusterType + ".ha":                 "digitalocean.ha",
+			clusterType + ".auto_upgrade":       "digitalocean.auto_upgrade",
+			clusterType + ".surge_upgrade":      "digitalocean.surge_upgrade",
+			clusterType + ".maintenance_policy": "digitalocean.maintenance",
+			poolType + ".size":                  "node_pools.size",
+			poolType + ".node_count":            "node_pools.count",
+			vpcType + ".region":                 "region",
+			vpcType + ".name":                   "digitalocean.vpc.name",
+			vpcType + ".ip_range":               "digitalocean.vpc.ip_range",
+		},
+		ImportMayChange: []string{
+			clusterType + ".tags", poolType + ".tags", vpcType + ".description",
+			clusterType + ".destroy_all_associated_resources", clusterType + ".kubeconfig_expire_seconds",
+			clusterType + ".registry_integration",
+		},
+		UpgradeMayChange: []string{clusterType + ".version"},
+		// A deleted cluster stays a member of its VPC for a while.
+		DestroyRetries: []string{"VPC with members"},
+		// The provider would repeat a create whose answer was lost, and so could buy a second cluster.
+		CreateEnv: map[string]string{"DIGITALOCEAN_HTTP_RETRY_MAX": "0"},
+		// Pools have no version of their own: they trail only while an upgrade runs.
+		NodeSkew: 1,
+		Bills:    bills,
+	}
+}
+
+func bills(resourceType string, attributes map[string]any) string {
+	switch resourceType {
+	case poolType:
+		return billedNodes(attributes)
+	case clusterType:
+		text := "a control plane (free)"
+		if attributes["ha"] == true {
+			text = "a high-availability control plane"
+		}
+		pools, _ := attributes["node_pool"].([]any)
+		for _, pool := range pools {
+			if inline, ok := pool.(map[string]any); ok {
+				text = billedNodes(inline) + " and " + text
+			}
+		}
+		return text
+	default:
+		return ""
+	}
+}
+
+func billedNodes(pool map[string]any) string {
+	count := fmt.Sprint(pool["node_count"])
+	if pool["auto_scale"] == true {
+		count = fmt.Sprintf("%v to %v", pool["min_nodes"], pool["max_nodes"])
+	}
+	return droplets(count, fmt.Sprint(pool["size"]))
+}
+
+func droplets(count, size string) string {
+	if count == "1" {
+		return "1 Droplet of size " + size
+	}
+	return count + " Droplets of size " + size
+}

@@ -1,0 +1,126 @@
+package digitalocean
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/digitalocean/godo"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// first is the first item that matches, or nil.
+func first[T any](items []*T, matches func(*T) bool) *T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
+func sizeSuffix(size string) string { return "-" + cloud.Fingerprint(size) }
+
+// nameOf is a live pool's name in cluster.yaml.
+func nameOf(pool *godo.KubernetesNodePool) string {
+	return strings.TrimSuffix(pool.Name, sizeSuffix(pool.Size))
+}
+
+// isPool reports whether the live pool is the one that cluster.yaml describes, or can be made so in place.
+func isPool(live *godo.KubernetesNodePool, pool spec.Pool) bool {
+	return live != nil && live.Size == pool.Size && (live.Name == pool.Name || nameOf(live) == pool.Name)
+}
+
+func (c *cluster) pool(pool spec.Pool) *godo.KubernetesNodePool {
+	if inline := c.inline(); isPool(inline, pool) {
+		return inline
+	}
+	return first(c.NodePools, func(live *godo.KubernetesNodePool) bool { return isPool(live, pool) })
+}
+
+// inline is the pool that the provider holds inside the cluster's own resource, or nil once that is retired.
+func (c *cluster) inline() *godo.KubernetesNodePool {
+	return first(c.NodePools, func(live *godo.KubernetesNodePool) bool { return slices.Contains(live.Tags, inlineTag) })
+}
+
+// liveName is the pool's name on DigitalOcean. A replacement comes up beside the old pool, so it needs its own.
+func (c *cluster) liveName(pool spec.Pool) string {
+	if live := c.pool(pool); live != nil {
+		return live.Name
+	}
+	if slices.ContainsFunc(c.NodePools, func(live *godo.KubernetesNodePool) bool { return live.Name == pool.Name }) {
+		return pool.Name + sizeSuffix(pool.Size)
+	}
+	return pool.Name
+}
+
+func leastNodes(pool spec.Pool) int { return *cmp.Or(pool.Count, pool.Min) }
+
+// founder is the pool that a new cluster is created with, which must have a node.
+func founder(c *spec.Cluster) (spec.Pool, bool) {
+	able := slices.DeleteFunc(slices.Clone(c.Pools), func(pool spec.Pool) bool { return leastNodes(pool) == 0 })
+	if len(able) == 0 {
+		return spec.Pool{}, false
+	}
+	named := slices.IndexFunc(able, func(pool spec.Pool) bool { return strings.EqualFold(pool.Name, settingsOf(c).InlinePool) })
+	return able[max(named, 0)], true
+}
+
+// describePool is the live pool as cluster.yaml would have it.
+func describePool(live *godo.KubernetesNodePool) spec.Pool {
+	pool := spec.Pool{Name: nameOf(live), Size: live.Size, Count: new(live.Count), Labels: maps.Clone(live.Labels), Tags: splitTags(live.Tags)}
+	if live.AutoScale {
+		pool.Count, pool.Min, pool.Max = nil, new(live.MinNodes), new(live.MaxNodes)
+	}
+	for _, taint := range live.Taints {
+		pool.Taints = append(pool.Taints, spec.Taint(taint))
+	}
+	return pool
+}
+
+func (c *cluster) describePools() []spec.Pool {
+	var pools []spec.Pool
+	uses := map[string]int{}
+	for _, live := range c.NodePools {
+		uses[nameOf(live)]++
+	}
+	for _, live := range c.NodePools {
+		pool := describePool(live)
+		if uses[pool.Name] > 1 { // half-way through a replacement
+			pool.Name = live.Name
+		}
+		pools = append(pools, pool)
+	}
+	return pools
+}
+
+// poolValues is a pool as the template takes it.
+type poolValues struct {
+	Name   string            `json:"name"`
+	Size   string            `json:"size"`
+	Count  *int              `json:"node_count"`
+	Min    *int              `json:"min_nodes"`
+	Max    *int              `json:"max_nodes"`
+	Labels map[string]string `json:"labels"`
+	Tags   []string          `json:"tags"`
+	Taints []taint           `json:"taints"`
+}
+
+type taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Effect string `json:"effect"`
+}
+
+func valuesOf(pool spec.Pool, name string) poolValues {
+	values := poolValues{
+		Name: name, Size: pool.Size, Count: pool.Count, Min: pool.Min, Max: pool.Max,
+		Labels: map[string]string{}, Tags: joinTags(pool.Tags), Taints: []taint{},
+	}
+	maps.Copy(values.Labels, pool.Labels)
+	for _, t := range pool.Taints {
+		values.Taints = append(values.Taints, taint(t))
+	}
+	return values
+}

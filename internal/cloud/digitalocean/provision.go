@@ -1,0 +1,175 @@
+package digitalocean
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/digitalocean/godo"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// Complete implements cloud.Provisioner.
+func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
+	running := nativeOf(live)
+	if c.Project != "" {
+		return c.Errorf("project", "project is not a setting on DigitalOcean").Fix("Remove it. The cluster goes into the team's default project.")
+	}
+	c.Region = cmp.Or(c.Region, running.RegionSlug, defaultRegion)
+	if err := cmp.Or(checkTags(c, "tags", c.Tags), completeSettings(c, running), completePools(c, running)); err != nil {
+		return err
+	}
+	if c.Account == "" {
+		var err error
+		if c.Account, err = s.Account(ctx, cloud.ScopeOf(c)); err != nil {
+			return err
+		}
+	}
+	if err := s.checkCatalog(ctx, c, running); err != nil {
+		return err
+	}
+	return s.completeVPC(ctx, c, running)
+}
+
+func completePools(c *spec.Cluster, running *cluster) error {
+	if len(c.Pools) == 0 {
+		c.Pools = running.describePools()
+	}
+	if len(c.Pools) == 0 {
+		c.Pools = []spec.Pool{{Name: "default", Count: new(defaultNodes)}}
+	}
+	for i := range c.Pools {
+		pool, at := &c.Pools[i], fmt.Sprintf("node_pools.%d", i)
+		if same := first(running.NodePools, func(live *godo.KubernetesNodePool) bool { return nameOf(live) == pool.Name }); same != nil {
+			pool.Size = cmp.Or(pool.Size, same.Size)
+		}
+		pool.Size = cmp.Or(pool.Size, defaultSize)
+		if pool.Spot || pool.Image != "" || pool.DiskGB != 0 {
+			return c.Errorf(at, "pool %s has spot, image or disk_gb, which DigitalOcean does not let you choose", pool.Name).Fix("Remove it. The size decides the disk.")
+		}
+		if err := checkTags(c, at+".tags", pool.Tags); err != nil {
+			return err
+		}
+	}
+	settings := settingsOf(c)
+	pool, found := founder(c)
+	switch inline := running.inline(); {
+	case !found && running.ID == "":
+		return c.Errorf("node_pools", "no pool has a node, and DigitalOcean needs one to create the cluster").Fix("Give one pool a count or min of at least 1.")
+	case inline != nil:
+		settings.InlinePool = cmp.Or(settings.InlinePool, nameOf(inline))
+	default:
+		settings.InlinePool = cmp.Or(settings.InlinePool, pool.Name)
+	}
+	return nil
+}
+
+// checkCatalog checks only what is new: a size or region that is no longer sold may keep running.
+func (s *session) checkCatalog(ctx context.Context, c *spec.Cluster, running *cluster) error {
+	moves := c.Region != running.RegionSlug
+	isNew := func(pool spec.Pool) bool { return moves || running.pool(pool) == nil }
+	if !slices.ContainsFunc(c.Pools, isNew) {
+		return nil
+	}
+	catalog, err := s.Catalog(ctx, cloud.ScopeOf(c))
+	if err == nil && moves {
+		err = cloud.CheckChoice(c, "region", "region", c.Region, catalog.Regions)
+	}
+	for i, pool := range c.Pools {
+		if err == nil && isNew(pool) {
+			err = cloud.CheckChoice(c, fmt.Sprintf("node_pools.%d.size", i), c.Region+" node size", pool.Size, catalog.Sizes)
+		}
+	}
+	return err
+}
+
+// Values implements cloud.Provisioner.
+func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live, want cloud.Versions) (map[string]any, error) {
+	settings := settingsOf(c)
+	inline, others := arrangePools(c, nativeOf(live))
+	values := map[string]any{
+		"region": c.Region, "kubernetes_version": want.ControlPlane.String(), "tags": joinTags(c.Tags),
+		"ha": *settings.HA, "auto_upgrade": *settings.AutoUpgrade, "surge_upgrade": *settings.SurgeUpgrade,
+		"maintenance": settings.Maintenance, "inline_pool": inline, "node_pools": others, "vpc_id": nil, "new_vpc": nil,
+	}
+	if vpc := settings.VPC; vpc.Create {
+		created := map[string]any{"name": vpc.Name, "ip_range": nil}
+		if vpc.IPRange != "" {
+			created["ip_range"] = vpc.IPRange
+		}
+		values["new_vpc"] = created
+	} else if vpc.Name != "" {
+		existing, err := s.existingVPC(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		values["vpc_id"] = existing.ID
+	}
+	return values, nil
+}
+
+// arrangePools parts the pools into the inline one and those with a resource of their own.
+func arrangePools(c *spec.Cluster, running *cluster) (inline poolValues, others map[string]poolValues) {
+	// The block must be there after its pool is retired. Only a replacement of the cluster would create this one.
+	inline = valuesOf(spec.Pool{Size: defaultSize, Count: new(1)}, "retired-inline-pool")
+	others = map[string]poolValues{}
+	founding, _ := founder(c)
+	for _, pool := range c.Pools {
+		values := valuesOf(pool, running.liveName(pool))
+		if isPool(running.inline(), pool) || running.ID == "" && pool.Name == founding.Name {
+			inline = values
+		} else {
+			others[pool.Name] = values
+		}
+	}
+	return inline, others
+}
+
+// Describe implements cloud.Provisioner.
+func (s *session) Describe(ctx context.Context, c *spec.Cluster, live *cloud.Live) (err error) {
+	running := nativeOf(live)
+	c.Region, c.Tags, c.Pools = running.RegionSlug, splitTags(running.Tags), running.describePools()
+	for _, pool := range c.Pools {
+		if spec.CheckName(pool.Name) != nil {
+			return fault.Refuse("cluster.yaml cannot hold a pool named %q", pool.Name).
+				Fix("Rename the pool on DigitalOcean, which keeps its nodes: at most 40 lower-case letters, digits and hyphens, starting with a letter.")
+		}
+	}
+	if settingsOf(c).VPC, err = s.describeVPC(ctx, running); err != nil {
+		return err
+	}
+	return cmp.Or(completeSettings(c, running), completePools(c, running))
+}
+
+// Resources implements cloud.Provisioner.
+func (s *session) Resources(ctx context.Context, c *spec.Cluster, live *cloud.Live, claim string) ([]cloud.Resource, error) {
+	var resources []cloud.Resource
+	running := nativeOf(live)
+	if settingsOf(c).VPC.Create {
+		vpcs, err := s.vpcs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if vpc := first(vpcs, func(v *godo.VPC) bool {
+			return madeFor(v, claim) || v.ID == running.VPCUUID && madeFor(v, claimIn(running.Tags...))
+		}); vpc != nil {
+			resources = append(resources, cloud.Resource{Address: vpcType + ".this[0]", ImportID: vpc.ID})
+		}
+	}
+	if live == nil {
+		return resources, nil
+	}
+	resources = append(resources, cloud.Resource{Address: clusterType + ".this", ImportID: live.ID, Broken: live.Health == cloud.Failed})
+	for _, pool := range c.Pools {
+		if existing := running.pool(pool); existing != nil && existing != running.inline() {
+			resources = append(resources, cloud.Resource{Address: poolAddress(pool), ImportID: existing.ID})
+		}
+	}
+	return resources, nil
+}
+
+func poolAddress(pool spec.Pool) string { return fmt.Sprintf("%s.this[%q]", poolType, pool.Name) }
