@@ -1,0 +1,113 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// LoadBalancers names the Gateways, Ingresses and Services for which a cloud may have made a load balancer.
+func LoadBalancers(ctx context.Context, config *rest.Config) ([]string, error) {
+	balancers, err := listBalancers(ctx, config)
+	var names []string
+	for _, b := range balancers {
+		names = append(names, b.String())
+	}
+	return names, err
+}
+
+// RemoveLoadBalancers deletes what LoadBalancers names, and waits until their controllers have let them go.
+func RemoveLoadBalancers(ctx context.Context, config *rest.Config, timeout time.Duration) error {
+	deadline := time.Now().Add(timeout)
+	for round := 0; ; round++ {
+		balancers, err := listBalancers(ctx, config)
+		if err != nil || len(balancers) == 0 {
+			return err
+		}
+		if round > 0 && time.Now().After(deadline) {
+			return stuckBalancers(balancers, timeout)
+		}
+		for _, b := range balancers {
+			if err := b.remove(ctx); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(time.Duration(round)*250*time.Millisecond, 3*time.Second, time.Until(deadline))):
+		}
+	}
+}
+
+type balancer struct {
+	unstructured.Unstructured
+	client dynamic.ResourceInterface
+}
+
+func (b balancer) String() string {
+	return fmt.Sprintf("%s %s/%s", b.GetKind(), b.GetNamespace(), b.GetName())
+}
+
+func (b balancer) remove(ctx context.Context) error {
+	if b.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, Deadline)
+	defer cancel()
+	if err := b.client.Delete(ctx, b.GetName(), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return Explain(fmt.Errorf("deleting %s: %w", b, err))
+	}
+	return nil
+}
+
+func listBalancers(ctx context.Context, config *rest.Config) ([]balancer, error) {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, Deadline)
+	defer cancel()
+	// Services come last: a Gateway's controller would put its Service back.
+	gateways := schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "gateways"}
+	ingresses := schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"}
+	services := schema.GroupVersionResource{Version: "v1", Resource: "services"}
+	var balancers []balancer
+	for _, resource := range []schema.GroupVersionResource{gateways, ingresses, services} {
+		list, err := client.Resource(resource).List(ctx, metav1.ListOptions{})
+		if resource == gateways && apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, Explain(err)
+		}
+		for _, item := range list.Items {
+			if kind, _, _ := unstructured.NestedString(item.Object, "spec", "type"); resource != services || kind == "LoadBalancer" {
+				balancers = append(balancers, balancer{item, client.Resource(resource).Namespace(item.GetNamespace())})
+			}
+		}
+	}
+	return balancers, nil
+}
+
+func stuckBalancers(balancers []balancer, timeout time.Duration) error {
+	var lines []string
+	for _, b := range balancers {
+		cause := "something creates it again"
+		if b.GetDeletionTimestamp() != nil {
+			cause = "held by the finalizer " + strings.Join(b.GetFinalizers(), ", ")
+		}
+		lines = append(lines, fmt.Sprintf("  %s: %s", b, cause))
+	}
+	return fault.Invalid("after %s, these load balancers are still there:\n%s", timeout, strings.Join(lines, "\n")).
+		Fix("Check the controller that owns each one, then run the command again.")
+}

@@ -1,0 +1,127 @@
+// Package kube writes kubeconfigs and asks questions of a running cluster.
+package kube
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// Deadline bounds one question to a cluster.
+const Deadline = 20 * time.Second
+
+// Kubernetes' libraries log straight to stderr, across whatever is on the screen. Their errors are also returned.
+func init() { klog.SetLogger(logr.Discard()) }
+
+// Config reaches a cluster with tokens that are fetched on use and renewed before they expire.
+func Config(server string, ca []byte, token func(context.Context) (string, time.Time, error)) *rest.Config {
+	config := tune(&rest.Config{Host: server, TLSClientConfig: rest.TLSClientConfig{CAData: ca}})
+	tokens := &tokenCache{fetch: token}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearer{tokens, next} })
+	return config
+}
+
+// tune leaves rate limiting to the server, which asks for a pause when it needs one.
+func tune(config *rest.Config) *rest.Config {
+	config.QPS, config.UserAgent, config.WarningHandler = -1, "kfctl", rest.NoWarnings{}
+	return config
+}
+
+// Explain gives a rejected login or a cluster that does not answer its exit code and remedy. Other errors pass through.
+func Explain(err error) error {
+	request, unanswered := errors.AsType[*url.Error](err)
+	known, isKnown := errors.AsType[*fault.Error](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return err
+	case isKnown && unanswered:
+		return known
+	case isKnown:
+		return err
+	case apierrors.IsUnauthorized(err):
+		return rejected()
+	case unanswered:
+		return fault.New(fault.Unchecked, "the cluster did not answer: %w", request).
+			Fix("Check that it is running, and that its API endpoint admits this machine.")
+	}
+	return err
+}
+
+func rejected() error {
+	return fault.New(fault.Unchecked, "authentication failed: the cluster rejected the login (401 Unauthorized)").
+		Fix("Log in again, and check that this identity has access to the cluster.")
+}
+
+type tokenCache struct {
+	fetch func(context.Context) (string, time.Time, error)
+
+	mu      sync.Mutex
+	value   string
+	renewAt time.Time // zero for a token with no known end
+}
+
+// get returns a token other than the one that was refused, if the source has one.
+func (c *tokenCache) get(ctx context.Context, refused string) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.value != "" && c.value != refused && (c.renewAt.IsZero() || time.Now().Before(c.renewAt)) {
+		return c.value, nil
+	}
+	value, expires, err := c.fetch(ctx)
+	if err != nil {
+		if _, known := errors.AsType[*fault.Error](err); !known {
+			err = fault.New(fault.Unchecked, "getting a token for the cluster: %w", err)
+		}
+		return "", err
+	}
+	c.value, c.renewAt = value, expires
+	if !expires.IsZero() {
+		c.renewAt = expires.Add(-min(time.Minute, time.Until(expires)/2))
+	}
+	return value, nil
+}
+
+type bearer struct {
+	tokens *tokenCache
+	next   http.RoundTripper
+}
+
+// RoundTrip tries a second token after a 401, since the first may have run out on the way.
+func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	var token string
+	for try := range 2 {
+		var err error
+		if token, err = b.tokens.get(request.Context(), token); err != nil {
+			return nil, err
+		}
+		attempt := request.Clone(request.Context())
+		attempt.Header.Set("Authorization", "Bearer "+token)
+		if try > 0 && request.GetBody != nil {
+			if attempt.Body, err = request.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+		response, err := b.next.RoundTrip(attempt)
+		if err != nil || response.StatusCode != http.StatusUnauthorized {
+			return response, err
+		}
+		_ = response.Body.Close()
+		if request.Body != nil && request.GetBody == nil {
+			break
+		}
+	}
+	return nil, rejected()
+}
+
+// WrappedRoundTripper lets client-go reach the connection, to cancel a request.
+func (b bearer) WrappedRoundTripper() http.RoundTripper { return b.next }

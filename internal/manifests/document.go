@@ -1,0 +1,233 @@
+// Package manifests loads, plans and applies what goes inside a cluster.
+package manifests
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/yamlfile"
+)
+
+// MaxBytes is the largest manifest file that is read.
+const MaxBytes = 32 << 20
+
+const (
+	maxDepth = 200
+	// maxAliased bounds the bytes that a file's aliases may add to it, at aliasedValueCost for each value beside its text.
+	maxAliased       = 16 << 20
+	aliasedValueCost = 32
+)
+
+var errTooComplex = errors.New("too complex")
+
+// Document is one YAML or JSON document, or one item of a list. Its Object is nil if it is not a mapping.
+type Document struct {
+	unstructured.Unstructured
+	File string
+	// Line is 0 for what was generated.
+	Line int
+
+	node     *yaml.Node
+	repeated *yaml.Node // the first key that a mapping has twice
+}
+
+// ReadDocuments parses a file's bytes, reading values as kubectl does. It leaves out empty documents and unwraps
+// lists. With an error, it returns the documents before it.
+func ReadDocuments(file string, data []byte) ([]Document, error) {
+	var documents []Document
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	values := converter{file: file}
+	for {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, yamlfile.SyntaxError(file, err)
+		}
+		values.repeated = nil
+		value, err := values.convert(node.Content[0], 0, false)
+		if err != nil {
+			return documents, err
+		}
+		if value != nil {
+			documents = unwrap(documents, Document{File: file, node: node.Content[0], repeated: values.repeated}, value)
+		}
+	}
+}
+
+func unwrap(documents []Document, d Document, value any) []Document {
+	d.Object, _ = value.(map[string]any)
+	d.Line = d.node.Line
+	items, hasItems := d.Object["items"]
+	itemKind, isList := strings.CutSuffix(d.GetKind(), "List")
+	if !isList || !hasItems || d.GetName() != "" {
+		return append(documents, d)
+	}
+	list, _ := items.([]any)
+	_, itemsNode := child(d.node, "items")
+	for i, item := range list {
+		// The items of a typed list, as the API prints it, do not say what they are.
+		if fields, ok := item.(map[string]any); ok && itemKind != "" && fields["kind"] == nil {
+			fields["apiVersion"], fields["kind"] = d.GetAPIVersion(), itemKind
+		}
+		part := d
+		if _, node := child(itemsNode, strconv.Itoa(i)); node != nil {
+			part.node = node
+		}
+		documents = unwrap(documents, part, item)
+		d.repeated = nil
+	}
+	return documents
+}
+
+// LineOf is where a field stands, or else its nearest parent. A list's item is named by its index.
+func (d Document) LineOf(path ...string) int {
+	line, _ := d.follow(path)
+	return line
+}
+
+// follow also says how many steps of the path are in the document.
+func (d Document) follow(path []string) (line, steps int) {
+	line = d.Line
+	for node := d.node; steps < len(path); steps++ {
+		var at int
+		if at, node = child(node, path[steps]); node == nil {
+			break
+		}
+		line = at
+	}
+	return line, steps
+}
+
+func child(node *yaml.Node, step string) (line int, value *yaml.Node) {
+	switch {
+	case node == nil:
+	case node.Kind == yaml.AliasNode:
+		return child(node.Alias, step)
+	case node.Kind == yaml.SequenceNode:
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(node.Content) {
+			return node.Content[i].Line, node.Content[i]
+		}
+	case node.Kind == yaml.MappingNode:
+		for i := 0; i < len(node.Content); i += 2 {
+			if node.Content[i].Value == step {
+				return node.Content[i].Line, node.Content[i+1]
+			}
+		}
+	}
+	return 0, nil
+}
+
+// converter turns YAML nodes into JSON values.
+type converter struct {
+	file     string
+	aliased  int
+	repeated *yaml.Node
+}
+
+func (c *converter) convert(node *yaml.Node, depth int, viaAlias bool) (any, error) {
+	if viaAlias {
+		c.aliased += aliasedValueCost + len(node.Value)
+	}
+	switch {
+	case depth > maxDepth:
+		return nil, fault.Invalid("%w: nested more than %d levels deep", errTooComplex, maxDepth).At(c.file, node.Line).Fix("Check that no alias refers to itself.")
+	case c.aliased > maxAliased:
+		return nil, fault.Invalid("%w: its aliases expand to more than %d MiB", errTooComplex, maxAliased>>20).At(c.file, node.Line).Fix("Use fewer nested aliases.")
+	case node.Kind == yaml.AliasNode:
+		return c.convert(node.Alias, depth+1, true)
+	case node.Kind == yaml.MappingNode:
+		return c.mapping(node, depth, viaAlias)
+	case node.Kind == yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			var err error
+			if list[i], err = c.convert(item, depth+1, viaAlias); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	}
+	return scalar(node), nil
+}
+
+func (c *converter) mapping(node *yaml.Node, depth int, viaAlias bool) (any, error) {
+	fields := make(map[string]any, len(node.Content)/2)
+	var merged []any
+	for i := 0; i < len(node.Content); i += 2 {
+		key := node.Content[i]
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if key.Kind != yaml.ScalarNode {
+			return nil, fault.Invalid("a key is not plain text").At(c.file, key.Line).Fix("If this is a template, render it first; otherwise quote the value.")
+		}
+		if viaAlias || key != node.Content[i] {
+			c.aliased += len(key.Value)
+		}
+		value, err := c.convert(node.Content[i+1], depth+1, viaAlias)
+		if err != nil {
+			return nil, err
+		}
+		if key.Tag == "!!merge" {
+			sources, isList := value.([]any)
+			if !isList {
+				sources = []any{value}
+			}
+			merged = append(merged, sources...)
+			continue
+		}
+		if _, twice := fields[key.Value]; twice && c.repeated == nil {
+			c.repeated = key
+		}
+		fields[key.Value] = value
+	}
+	for _, source := range merged {
+		inherited, ok := source.(map[string]any)
+		if !ok {
+			return nil, fault.Invalid("<< merges something that is not a mapping").At(c.file, node.Line).Fix("Give it the alias of a mapping.")
+		}
+		for key, value := range inherited {
+			if _, own := fields[key]; !own {
+				fields[key] = value
+			}
+		}
+	}
+	return fields, nil
+}
+
+// scalar follows YAML 1.1, as Kubernetes does: a bare yes is true, and a date is text.
+func scalar(node *yaml.Node) any {
+	switch node.Tag {
+	case "!!null":
+		return nil
+	case "!!int", "!!float":
+		var number float64
+		if node.Decode(&number) != nil || math.IsInf(number, 0) || math.IsNaN(number) {
+			break
+		}
+		if whole := int64(0); number == math.Trunc(number) && node.Decode(&whole) == nil {
+			return whole
+		}
+		return number
+	case "!!bool":
+		return strings.EqualFold(node.Value, "true")
+	case "!!binary":
+		if text := ""; node.Decode(&text) == nil {
+			return text
+		}
+	case "!!str":
+		if truth := false; node.Style == 0 && len(node.Value) <= len("yes") && node.Decode(&truth) == nil {
+			return truth
+		}
+	}
+	return node.Value
+}
