@@ -1,0 +1,163 @@
+package compat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// Place is where something was found.
+type Place struct {
+	File    string
+	Line    int
+	Cluster string
+	// Origin says how, where the file and line do not: "Helm release argocd/argo-cd".
+	Origin string
+}
+
+func (p Place) finding(kind finding.Kind, cloud, subject, version string) finding.Finding {
+	f := finding.Finding{Kind: kind, Cloud: cloud, Subject: subject, Version: version, Source: finding.SourceCalendar, File: p.File, Line: p.Line}
+	if p.Cluster != "" {
+		f.Clusters = []string{p.Cluster}
+	}
+	return f
+}
+
+// aside is the origin and cluster, for the middle of a sentence.
+func (p Place) aside() string {
+	switch {
+	case p.Cluster != "" && p.Origin != "":
+		return fmt.Sprintf(" (%s, in %s)", p.Origin, p.Cluster)
+	case p.Cluster != "":
+		return fmt.Sprintf(" (in %s)", p.Cluster)
+	case p.Origin != "":
+		return fmt.Sprintf(" (%s)", p.Origin)
+	}
+	return ""
+}
+
+// Component is an add-on or a tool in use.
+type Component struct {
+	Name    string
+	Version string // a chart's app version, which may be any text
+	// KubeVersion is a chart's own constraint.
+	KubeVersion string
+	// Unlisted marks what nobody named as an add-on. It is reported only if it has rows or is broken.
+	Unlisted bool
+	Place
+}
+
+func (c Component) release() versions.Version {
+	release, _ := versions.Parse(c.Version) // text that is no version matches no row
+	return release
+}
+
+// Target is a Kubernetes minor to judge against.
+type Target struct {
+	Cloud string
+	Minor versions.Minor
+	// Label names it for people: "the EKS pin", "cluster prod".
+	Label string
+	// Channel is the release channel, if any, that will move it on to the next minor unasked.
+	Channel string
+}
+
+// Addons judges each add-on against the target and, on a release channel, against the next minor too.
+func (t *Table) Addons(addons []Component, target Target) []finding.Finding {
+	var findings []finding.Finding
+	for _, addon := range addons {
+		entry, known := t.addons.find(addon.Name)
+		verdicts := []finding.Finding{entry.judge(addon, target.Cloud, target.Minor)}
+		if target.Channel != "" {
+			next := entry.judge(addon, target.Cloud, target.Minor.Add(1))
+			next.Message = fmt.Sprintf("the %s channel will move clusters to %s: %s", target.Channel, target.Minor.Add(1), next.Message)
+			if next.Status != verdicts[0].Status || next.Status == finding.StatusOK {
+				verdicts = append(verdicts, next)
+			}
+		}
+		findings = append(findings, slices.DeleteFunc(verdicts, func(f finding.Finding) bool {
+			return addon.Unlisted && !known && f.Status == finding.StatusUntested
+		})...)
+	}
+	return findings
+}
+
+func (e *Entry) judge(addon Component, cloud string, minor versions.Minor) finding.Finding {
+	result, release := addon.finding(finding.KindAddon, cloud, e.name, addon.Version), addon.release()
+	row, hasRow := e.row(release)
+	fits := e.fitting(minor)
+	say := func(status finding.Status, fix, format string, args ...any) finding.Finding {
+		result.Fix = fix
+		return result.With(status, e.Title+" "+cmp.Or(addon.Version, "of no stated version")+addon.aside()+" "+fmt.Sprintf(format, args...)+e.lowest(fits, minor))
+	}
+	if b, broken := e.breakOn(release, minor); broken {
+		mended := ""
+		if !b.Before.IsZero() {
+			mended = fmt.Sprintf("; %s mends it", b.Before)
+		}
+		return say(finding.StatusBroken, e.moveTo(release, append(fits, b.Before), minor), "is known to break on Kubernetes %s: %s%s%s",
+			b.Kubernetes, cmp.Or(b.Reason, "no reason is given"), cite(b.Source, versions.Date{}), mended)
+	}
+	switch {
+	case !Admits(addon.KubeVersion, minor):
+		return say(finding.StatusBroken, fmt.Sprintf("move %s to a chart that admits %s", e.Title, minor),
+			"comes from a chart that requires Kubernetes %q, so Helm will not install or upgrade it on %s", addon.KubeVersion, minor)
+	case e.Retired != "":
+		return say(finding.StatusRetired, fmt.Sprintf("replace %s with %s", e.Title, cmp.Or(e.Successor, "something that is maintained")),
+			"is retired: %s%s", e.Retired, cite(e.Source, e.AsOf))
+	case !hasRow:
+		return say(finding.StatusUntested, "", "is untested: kfctl has no row for it, and %s can add one", FileName)
+	case row.Kubernetes.Holds(minor):
+		return say(finding.StatusOK, "", "is %s on Kubernetes %s, so on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
+	case minor.Before(row.Kubernetes.First) && len(fits) > 0:
+		return say(finding.StatusOutOfRange, fmt.Sprintf("use %s %s until Kubernetes is at %s", e.Title, runs(fits), row.Kubernetes.First),
+			"is %s on Kubernetes %s, not on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
+	}
+	return say(finding.StatusOutOfRange, e.moveTo(release, fits, minor), "is %s on Kubernetes %s, not on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
+}
+
+func (e *Entry) lowest(fits []versions.Version, minor versions.Minor) string {
+	switch {
+	case len(fits) > 0:
+		return fmt.Sprintf(". The lowest release that fits %s is %s", minor, fits[0])
+	case len(e.rows) > 0:
+		return fmt.Sprintf(". No release that kfctl knows, up to %s, fits %s", e.rows[len(e.rows)-1].release, minor)
+	}
+	return ""
+}
+
+// moveTo advises the first of the choices that is a step forward.
+func (e *Entry) moveTo(release versions.Version, choices []versions.Version, minor versions.Minor) string {
+	if i := slices.IndexFunc(choices, func(choice versions.Version) bool { return isOlder(release, choice) }); i >= 0 {
+		return fmt.Sprintf("move %s to %s", e.Title, choices[i])
+	}
+	return fmt.Sprintf("move %s to a release made for %s", e.Title, minor)
+}
+
+func cite(source string, asOf versions.Date) string {
+	if asOf.IsZero() {
+		return " (" + source + ")"
+	}
+	return fmt.Sprintf(" (%s, as of %s)", source, asOf)
+}
+
+// Admits reports whether a chart's kubeVersion lets in some patch of the minor. Only numbers are compared, so a
+// vendor's build is never taken for a pre-release. A constraint that cannot be read says nothing.
+func Admits(constraint string, minor versions.Minor) bool {
+	const patches = 64
+	allowed, err := semver.NewConstraint(constraint)
+	if err != nil {
+		return true
+	}
+	for patch := range uint64(patches) {
+		if allowed.Check(semver.New(uint64(minor.Major), uint64(minor.Minor), patch, "", "")) { //nolint:gosec // never negative
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,153 @@
+package compat
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+//go:generate go run ./genapis -newest 38
+
+var (
+	//go:embed apis.tsv
+	generatedAPIs string
+	//go:embed apis_outside.tsv
+	outsideAPIs string
+)
+
+// lifecycle is one version of one kind. A zero minor is not known or not planned.
+type lifecycle struct {
+	apiVersion, kind                string
+	introduced, deprecated, removed versions.Minor
+	successorGroup                  string
+}
+
+func (l lifecycle) group() string {
+	group, _, _ := strings.Cut(l.apiVersion, "/")
+	return group
+}
+
+func (l lifecycle) removedBy(minor versions.Minor) bool {
+	return !l.removed.IsZero() && !minor.Before(l.removed)
+}
+
+// APIs is the table of Kubernetes' own API versions that have ended or are due to.
+type APIs struct {
+	byKind map[string]map[string]lifecycle // kind, then apiVersion
+	// Newest is the last Kubernetes minor whose source the table was made from.
+	Newest versions.Minor
+}
+
+// LoadAPIs returns the built-in table.
+func LoadAPIs() *APIs {
+	apis := &APIs{byKind: map[string]map[string]lifecycle{}}
+	minor := func(text string) versions.Minor {
+		if text == "-" {
+			return versions.Minor{}
+		}
+		return versions.MustParse(text).Minor
+	}
+	for line := range strings.Lines(generatedAPIs + outsideAPIs) {
+		switch cells := strings.Fields(line); {
+		case cells[0] == "newest":
+			apis.Newest = minor(cells[1])
+		case cells[0] != "#":
+			if apis.byKind[cells[1]] == nil {
+				apis.byKind[cells[1]] = map[string]lifecycle{}
+			}
+			apis.byKind[cells[1]][cells[0]] = lifecycle{cells[0], cells[1], minor(cells[2]), minor(cells[3]), minor(cells[4]), cells[5]}
+		}
+	}
+	return apis
+}
+
+func (a *APIs) ending(apiVersion, kind string) (lifecycle, bool) {
+	api := a.byKind[strings.TrimSuffix(kind, "List")][apiVersion]
+	return api, !api.removed.IsZero()
+}
+
+// Ends reports whether Kubernetes has removed this version of the kind, or plans to.
+func (a *APIs) Ends(apiVersion, kind string) bool {
+	_, ends := a.ending(apiVersion, kind)
+	return ends
+}
+
+// replacement is the version that outlasts the API and lasts longest, among those that the minor serves if any.
+func (a *APIs) replacement(api lifecycle, minor versions.Minor) (best lifecycle, found bool) {
+	never := versions.Minor{Major: 99}
+	rank := func(l lifecycle) versions.Minor {
+		if minor.Before(l.introduced) {
+			return versions.Minor{Major: -1, Minor: -l.introduced.Minor}
+		}
+		return cmp.Or(l.removed, never)
+	}
+	for _, other := range a.byKind[api.kind] {
+		isUnplannedAlpha := other.removed.IsZero() && strings.Contains(other.apiVersion, "alpha")
+		if other.group() != api.successorGroup || other.removedBy(minor) || other.removedBy(api.removed) || isUnplannedAlpha {
+			continue
+		}
+		if !found || cmp.Or(rank(other).Compare(rank(best)), strings.Compare(other.apiVersion, best.apiVersion)) > 0 {
+			best, found = other, true
+		}
+	}
+	return best, found
+}
+
+// Use is an object, or a client, that uses a version of an API.
+type Use struct {
+	APIVersion, Kind, Namespace, Name string
+	// Live marks what a cluster reported.
+	Live bool
+	// Past marks a use that may have stopped already. It is never more than a warning.
+	Past bool
+	Place
+}
+
+func (u Use) subject() string {
+	return strings.TrimSpace(u.Kind + " " + strings.TrimPrefix(u.Namespace+"/"+u.Name, "/"))
+}
+
+// Judge gives a finding for each use of an API that has ended or is due to.
+func (a *APIs) Judge(uses []Use, target Target) []finding.Finding {
+	var findings []finding.Finding
+	for _, use := range uses {
+		if api, ends := a.ending(use.APIVersion, use.Kind); ends {
+			findings = append(findings, a.judge(use, api, target))
+		}
+	}
+	return findings
+}
+
+func (a *APIs) judge(use Use, api lifecycle, target Target) finding.Finding {
+	result := use.finding(finding.KindAPI, target.Cloud, use.subject(), use.APIVersion)
+	if use.Live {
+		result.Source = finding.SourceAPI
+	}
+	advice, fix := "it has no replacement", fmt.Sprintf("stop using %s %s", api.apiVersion, api.kind)
+	if next, found := a.replacement(api, target.Minor); found {
+		advice, fix = "use "+next.apiVersion, fmt.Sprintf("move %s from %s to %s", api.kind, api.apiVersion, next.apiVersion)
+		if target.Minor.Before(next.introduced) {
+			advice, fix = fmt.Sprintf("%s, which comes in %s", advice, next.introduced), fmt.Sprintf("%s, from %s on", fix, next.introduced)
+		}
+	} else if api.kind == "PodSecurityPolicy" {
+		advice, fix = "use Pod Security Admission", "replace PodSecurityPolicy with Pod Security Admission"
+	}
+	what := api.apiVersion + " " + api.kind + use.aside()
+	switch {
+	case api.removedBy(target.Minor):
+		result = result.With(finding.StatusRemoved, fmt.Sprintf("%s is removed in %s; %s", what, api.removed, advice))
+	case target.Minor.Before(api.deprecated):
+		return result.With(finding.StatusOK, fmt.Sprintf("%s is not deprecated on %s, but is removed in %s; %s", what, target.Minor, api.removed, advice))
+	default:
+		result = result.With(finding.StatusDeprecated, fmt.Sprintf("%s is deprecated: %s serves it, but it is removed in %s; %s", what, target.Minor, api.removed, advice))
+	}
+	result.Fix = fix
+	if use.Past {
+		result.Severity = finding.SeverityWarning
+	}
+	return result
+}

@@ -1,0 +1,93 @@
+package compat
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// Inventory is what runs in a cluster, or is meant to.
+type Inventory struct {
+	Addons []Component
+	Uses   []Use
+	// Unread says what could not be looked at.
+	Unread []finding.Finding
+}
+
+// Add takes in another inventory.
+func (inv *Inventory) Add(other Inventory) {
+	inv.Addons = append(inv.Addons, other.Addons...)
+	inv.Uses = append(inv.Uses, other.Uses...)
+	inv.Unread = append(inv.Unread, other.Unread...)
+}
+
+// Judge judges an inventory against a target.
+func (t *Table) Judge(inv Inventory, target Target) []finding.Finding {
+	return slices.Concat(t.Addons(inv.Addons, target), t.apis.Judge(inv.Uses, target), inv.Unread)
+}
+
+// APIs is the table's removed APIs.
+func (t *Table) APIs() *APIs { return t.apis }
+
+// Route is the answer to "is it safe to go there?".
+type Route struct {
+	// Findings are those at the destination, and the errors on the way to it.
+	Findings []finding.Finding
+	// Steps is what to do, in order. It is empty if nothing is in the way.
+	Steps []string
+	// Safe is the furthest minor that can be reached as things are. It may be the starting one.
+	Safe versions.Minor
+}
+
+// PlanRoute follows a move one minor at a time, as a cluster makes it, so that each fix comes just before the
+// hop that needs it. Title names what moves, and judge gives the findings at a minor.
+func PlanRoute(title string, from, to versions.Minor, judge func(versions.Minor) []finding.Finding) Route {
+	type culprit struct {
+		kind                   finding.Kind
+		subject, version, file string
+		line                   int
+		clusters               string
+	}
+	identify := func(f finding.Finding) culprit {
+		return culprit{f.Kind, f.Subject, f.Version, f.File, f.Line, strings.Join(f.Clusters, " ")}
+	}
+	route := Route{Findings: judge(to), Safe: to}
+	atEnd, met, said := map[culprit]bool{}, map[culprit]bool{}, map[string]bool{}
+	for _, f := range finding.AtLeast(route.Findings, finding.SeverityError) {
+		atEnd[identify(f)] = true
+	}
+	first, reached := to, from
+	if from.Major == to.Major && from.Before(to) {
+		first = from.Add(1)
+	}
+	for hop := first; !to.Before(hop); hop = hop.Add(1) {
+		for _, f := range finding.AtLeast(judge(hop), finding.SeverityError) {
+			who := identify(f)
+			if met[who] {
+				continue
+			}
+			if met[who] = true; !atEnd[who] {
+				route.Findings = append(route.Findings, f)
+			}
+			if hop != first && reached != hop.Add(-1) {
+				reached = hop.Add(-1)
+				route.Steps = append(route.Steps, title+" to "+reached.String())
+			}
+			if len(met) == 1 {
+				route.Safe = reached
+			}
+			if step := strings.TrimPrefix(f.Fix, "move "); !said[step] && step != "" {
+				said[step], route.Steps = true, append(route.Steps, step)
+			}
+		}
+	}
+	if len(met) > 0 {
+		route.Steps = append(route.Steps, title+" to "+to.String())
+	}
+	return route
+}
+
+// InOrder spells steps as one sentence.
+func InOrder(steps []string) string { return strings.Join(steps, ", then ") }
