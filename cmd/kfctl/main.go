@@ -7,16 +7,14 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kfctl/kfctl/internal/buildinfo"
 	"github.com/kfctl/kfctl/internal/cli"
 	"github.com/kfctl/kfctl/internal/cloud/adapters"
 	"github.com/kfctl/kfctl/internal/fault"
 )
 
-// version is set by the linker in a release.
-var version string
-
 func main() {
-	program := cli.Program{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Adapters: adapters.All(), Version: version}
+	program := cli.Program{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Adapters: adapters.All(), Version: buildinfo.Read().Version}
 	os.Exit(int(program.Run(interruptible(), os.Args[1:])))
 }
 

@@ -10,15 +10,22 @@ import (
 
 func (c *cli) initCommand() *cobra.Command {
 	var clouds []string
+	var system, source string
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write versions.yaml with sound pins",
 		Long: "Pin each cloud to the oldest offered minor that has six months of support left; failing that, to the oldest\n" +
-			"that is ok, then to the newest. A versions.yaml that exists keeps its pins, and gains one for each --cloud that it lacks.",
-		Example: "  kfctl init\n  kfctl init --cloud aws --cloud google",
+			"that is ok, then to the newest. A versions.yaml that exists keeps its pins, and gains one for each --cloud that it lacks.\n\n" +
+			"With --ci, also write the scheduled audit, which builds kfctl from one commit of --source. In an audit that\n" +
+			"exists, only that source and commit change.",
+		Example: "  kfctl init\n  kfctl init --cloud aws --cloud google\n  kfctl init --ci github --source https://github.com/acme/kfctl@main",
 		Args:    arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, err := c.format(report.Table, report.JSON)
+			if err != nil {
+				return err
+			}
+			audit, err := c.app.CIFiles(cmd.Context(), system, source)
 			if err != nil {
 				return err
 			}
@@ -36,9 +43,16 @@ func (c *cli) initCommand() *cobra.Command {
 			} else {
 				c.say(c.Err, "Wrote %s with pins for %s.\nNext: kfctl create --cloud %s", result.Path, strings.Join(result.Pinned, ", "), result.Pinned[0])
 			}
-			return nil
+			lines, err := audit.Write()
+			for _, line := range lines {
+				c.say(c.Err, "%s", line)
+			}
+			return err
 		},
 	}
+	cmd.Flags().StringVar(&system, "ci", "", "also write the scheduled audit for this `SYSTEM`: github or gitlab")
+	cmd.Flags().StringVar(&source, "source", "", "git `URL[@REF]` that the audit builds kfctl from (default: kfctl's own, at this build's commit)")
+	c.completeFlag(cmd, "ci", func() []string { return []string{"github", "gitlab"} })
 	c.cloudsFlag(cmd, &clouds)
 	c.clockFlags(cmd.Flags())
 	c.liveFlags(cmd.Flags())

@@ -1,30 +1,43 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
-	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/versions"
 )
 
 func (c *cli) listVersionsCommand() *cobra.Command {
 	var clouds []string
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "Show what each cloud offers, on a timeline of support",
-		Args:  arguments(cobra.NoArgs),
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "Show what each cloud offers, on a timeline of support",
+		Long: "Draw each minor that a cloud offers on a timeline, with today and the pin marked. With no login for a cloud,\n" +
+			"the built-in calendar says what it supports. With -o ics, write the pins' deadlines for a calendar program.",
+		Example: "  kfctl versions list\n  kfctl versions list --cloud aws -o json\n  kfctl versions list -o ics > kubernetes.ics",
+		Args:    arguments(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c.failOn = "never"
-			return c.findings(func() (finding.Report, error) {
-				listings, result, err := c.app.Listings(cmd.Context(), clouds)
-				for _, listing := range listings {
-					for _, minor := range listing.Minors {
-						result.Findings = append(result.Findings, minor.Verdict)
-					}
-				}
-				return result, err
-			})
+			format, err := c.format(report.Table, report.JSON, report.ICS)
+			if err != nil {
+				return err
+			}
+			listings, result, err := c.app.Listings(cmd.Context(), clouds)
+			if err != nil {
+				return err
+			}
+			var at versions.Date
+			if err := at.UnmarshalText([]byte(result.At)); err != nil {
+				return err
+			}
+			return cmp.Or(report.WriteListings(c.Out, format, at, listings, c.reportOptions()), c.remarks(result))
 		},
 	}
 	c.cloudsFlag(cmd, &clouds)
+	// The versions commands take the same flags, so that one script can drive them all. A list has no findings to fail on.
+	cmd.Flags().String("fail-on", "", "")
+	_ = cmd.Flags().MarkHidden("fail-on") // fails only for a flag that does not exist
 	return cmd
 }

@@ -93,6 +93,7 @@ func (p Program) Command() *cobra.Command {
 	addGroup(root, "Clusters",
 		c.listCommand(),
 	)
+	c.addVersion(root)
 	return root
 }
 

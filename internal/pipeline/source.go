@@ -85,3 +85,6 @@ func (s Source) Resolve(ctx context.Context) (Source, error) {
 	}
 	return s, fault.Invalid("%s has no branch or tag %q", s.URL, s.Ref).Fix("%s", remedy)
 }
+
+// IsLocal reports whether the repository can be read with no network.
+func (s Source) IsLocal() bool { return strings.HasPrefix(s.URL, "file://") }

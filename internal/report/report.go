@@ -61,6 +61,8 @@ type Options struct {
 	FailOn finding.Severity
 	// Version is kfctl's own.
 	Version string
+	// Command is what was run, as in "kfctl versions check". It keeps one command's SARIF from replacing another's.
+	Command string
 	// Dir is the working folder's path from the repository's root, which is where CI systems look for files.
 	Dir string
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"net/url"
 	"path"
 	"slices"
@@ -21,6 +22,9 @@ type (
 		Tool struct {
 			Driver sarifDriver `json:"driver"`
 		} `json:"tool"`
+		Automation struct {
+			ID string `json:"id"`
+		} `json:"automationDetails"`
 		Invocations []sarifInvocation `json:"invocations"`
 		Results     []sarifResult     `json:"results"`
 	}
@@ -77,6 +81,7 @@ func sarif(r finding.Report, o Options) sarifLog {
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", sarifText{literal.Replace(Clean(note))}})
 	}
 	run := sarifRun{Invocations: []sarifInvocation{invocation}, Results: []sarifResult{}}
+	run.Automation.ID = path.Join(cmp.Or(o.Command, "kfctl"), o.Dir) + "/"
 	rules := []sarifRule{}
 	for _, f := range r.Findings {
 		if isFine(f) {

@@ -1,0 +1,82 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/kfctl/kfctl/internal/buildinfo"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/pipeline"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// CIFiles is a scheduled audit that is ready to be written.
+type CIFiles struct {
+	edits []textfile.Edit
+	notes []string
+}
+
+// CIFiles prepares the scheduled audit of the working folder for a CI system, or nothing if none is named.
+func (a *App) CIFiles(ctx context.Context, system, source string) (CIFiles, error) {
+	if system == "" && source != "" {
+		return CIFiles{}, fault.Invalid("--source is for the scheduled audit").Fix("Add --ci github or --ci gitlab.")
+	} else if system == "" {
+		return CIFiles{}, nil
+	}
+	var audit pipeline.Audit
+	var err error
+	if audit.System, err = pipeline.ParseSystem(system); err != nil {
+		return CIFiles{}, err
+	}
+	if audit.Checkout, err = pipeline.FindCheckout("."); err != nil {
+		return CIFiles{}, err
+	}
+	if audit.Source, err = a.ciSource(ctx, source); err != nil {
+		return CIFiles{}, err
+	}
+	edits, next, err := audit.Files()
+	built := fmt.Sprintf("The audit builds kfctl from %s at %s, which CI must be able to fetch.", audit.Source.URL, audit.Source.Commit)
+	return CIFiles{edits, append([]string{built}, next...)}, err
+}
+
+func (a *App) ciSource(ctx context.Context, given string) (pipeline.Source, error) {
+	own := buildinfo.Read().Commit
+	if given == "" && own == "" {
+		return pipeline.Source{}, fault.Invalid("the audit installs kfctl at a pinned commit, and this build does not know its own").
+			Fix("Name kfctl's repository, as in --source %s.", buildinfo.Repository)
+	} else if given == "" {
+		return pipeline.Source{URL: buildinfo.Repository, Commit: own}, nil
+	}
+	source, err := pipeline.ParseSource(given)
+	if err != nil || source.Commit != "" {
+		return source, err
+	}
+	resolved, err := source, error(fault.Invalid("--offline, so %s is not asked for its commit", source.URL).
+		Fix("Give all 40 digits of one: --source %s@COMMIT", source.URL))
+	if !a.Offline || source.IsLocal() {
+		resolved, err = source.Resolve(ctx)
+	}
+	if err != nil && ctx.Err() == nil && source.Ref == "" && own != "" {
+		a.Log.Warn().Msgf("%s gave no commit, so the audit is pinned to this build's own", source.URL)
+		return pipeline.Source{URL: source.URL, Commit: own}, nil
+	}
+	return resolved, err
+}
+
+// Write writes the files, and says what it did and what is left for a person to do.
+func (f CIFiles) Write() (lines []string, err error) {
+	for _, edit := range f.edits {
+		path := filepath.ToSlash(edit.Path)
+		if bytes.Equal(edit.Before, edit.After) {
+			lines = append(lines, path+" is up to date.")
+			continue
+		}
+		if err := textfile.Write(edit.Path, edit.After, textfile.Public); err != nil {
+			return lines, err
+		}
+		lines = append(lines, "Wrote "+path+".")
+	}
+	return append(lines, f.notes...), nil
+}

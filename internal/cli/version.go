@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/buildinfo"
+	"github.com/kfctl/kfctl/internal/report"
+)
+
+// addVersion adds kfctl version, and kfctl --version.
+func (c *cli) addVersion(root *cobra.Command) {
+	root.Version = buildinfo.Read().Version
+	root.SetVersionTemplate("kfctl {{.Version}}\n")
+	root.Flags().Bool("version", false, "show kfctl's own version")
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Show kfctl's own version and commit",
+		Args:  arguments(cobra.NoArgs),
+		RunE: func(*cobra.Command, []string) error {
+			format, err := c.format(report.Table, report.JSON)
+			if err != nil {
+				return err
+			}
+			build := buildinfo.Read()
+			if format == report.JSON {
+				return c.writeJSON(build)
+			}
+			c.say(c.Out, "kfctl %s (%s, %s)", build.Version, build.Platform, build.Go)
+			if build.Commit != "" {
+				c.say(c.Out, "commit %s of %s", build.Commit, build.Date)
+			}
+			return nil
+		},
+	})
+}
