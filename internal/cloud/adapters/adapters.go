@@ -3,9 +3,12 @@ package adapters
 
 import (
 	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/cloud/digitalocean"
 )
 
 // All is every cloud that kfctl provisions.
 func All() []cloud.Adapter {
-	return []cloud.Adapter{}
+	return []cloud.Adapter{
+		digitalocean.Adapter{},
+	}
 }
