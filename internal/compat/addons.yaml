@@ -120,6 +120,11 @@ addons:
     as_of: 2026-03-20
     retired: it has had no releases or security fixes since March 2026
     successor: a Gateway API controller
+    broken:
+      - before: "1.0"
+        kubernetes: 1.22+
+        reason: it reads only v1beta1 Ingresses
+        source: https://github.com/kubernetes/ingress-nginx/blob/main/docs/deploy/index.md
     releases:
       "1.15": 1.31-1.35
       "1.14": 1.30-1.34

@@ -31,6 +31,8 @@ func (l lifecycle) group() string {
 	return group
 }
 
+func (l lifecycle) lastsUntil() versions.Minor { return cmp.Or(l.removed, versions.Minor{Major: 99}) }
+
 func (l lifecycle) removedBy(minor versions.Minor) bool {
 	return !l.removed.IsZero() && !minor.Before(l.removed)
 }
@@ -78,12 +80,11 @@ func (a *APIs) Ends(apiVersion, kind string) bool {
 
 // replacement is the version that outlasts the API and lasts longest, among those that the minor serves if any.
 func (a *APIs) replacement(api lifecycle, minor versions.Minor) (best lifecycle, found bool) {
-	never := versions.Minor{Major: 99}
 	rank := func(l lifecycle) versions.Minor {
 		if minor.Before(l.introduced) {
 			return versions.Minor{Major: -1, Minor: -l.introduced.Minor}
 		}
-		return cmp.Or(l.removed, never)
+		return l.lastsUntil()
 	}
 	for _, other := range a.byKind[api.kind] {
 		isUnplannedAlpha := other.removed.IsZero() && strings.Contains(other.apiVersion, "alpha")
@@ -102,12 +103,17 @@ type Use struct {
 	APIVersion, Kind, Namespace, Name string
 	// Live marks what a cluster reported.
 	Live bool
-	// Past marks a use that may have stopped already. It is never more than a warning.
+	// Requests marks a use that is known only from the API server's count, which a restart alone clears.
+	Requests bool
+	// Past marks requests that have probably stopped, or that Kubernetes makes itself. They are at most a warning.
 	Past bool
 	Place
 }
 
 func (u Use) subject() string {
+	if u.Requests {
+		return u.Kind + " requests"
+	}
 	return strings.TrimSpace(u.Kind + " " + strings.TrimPrefix(u.Namespace+"/"+u.Name, "/"))
 }
 
@@ -146,6 +152,9 @@ func (a *APIs) judge(use Use, api lifecycle, target Target) finding.Finding {
 		result = result.With(finding.StatusDeprecated, fmt.Sprintf("%s is deprecated: %s serves it, but it is removed in %s; %s", what, target.Minor, api.removed, advice))
 	}
 	result.Fix = fix
+	if use.Requests && !use.Past && result.Status == finding.StatusRemoved {
+		result.Message += ". The count stays until the API server restarts: if those clients have moved, pass --ignore-blockers"
+	}
 	if use.Past {
 		result.Severity = finding.SeverityWarning
 	}

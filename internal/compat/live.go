@@ -1,0 +1,184 @@
+package compat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+)
+
+const (
+	// firstAnswer is short, since a private endpoint never answers at all.
+	firstAnswer  = 10 * time.Second
+	liveDeadline = 2 * time.Minute
+)
+
+// Live reads a cluster's Helm releases, its objects' managed fields and its API server's count of deprecated
+// requests. It changes nothing. Objects parses a release's manifest. With an error, it returns what it could read.
+func Live(ctx context.Context, config *rest.Config, apis *APIs, objects func(manifest []byte) ([]Use, error)) (Inventory, error) {
+	ctx, cancel := context.WithTimeout(ctx, liveDeadline)
+	defer cancel()
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return Inventory{}, err
+	}
+	served, err := servedEnding(ctx, config, apis)
+	if err != nil {
+		return Inventory{}, err
+	}
+	var inv Inventory
+	var written, requested []Use
+	var helmErr, fieldsErr, metricsErr error
+	var group sync.WaitGroup
+	group.Go(func() { inv, helmErr = helmReleases(ctx, server.RESTClient(), objects) })
+	group.Go(func() {
+		// The count comes first, so that it holds none of this run's own requests.
+		requested, metricsErr = requests(ctx, server.RESTClient(), served)
+		written, fieldsErr = managedFields(ctx, config, served)
+	})
+	group.Wait()
+	if helmErr == nil {
+		// Helm leaves its old entry on an object when only the API version changes: the release knows better.
+		written = slices.DeleteFunc(written, func(use Use) bool { return use.Origin == writtenBy("helm") })
+	}
+	inv.Uses = slices.Concat(inv.Uses, written, requested)
+	for i := range inv.Uses {
+		inv.Uses[i].Live = true
+	}
+	return inv, errors.Join(wrap("Helm releases", helmErr), wrap("managed fields", fieldsErr), wrap("request counts", metricsErr))
+}
+
+func wrap(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
+
+// resource is a kind of which the cluster serves a version that will end.
+type resource struct {
+	// GroupVersionResource is in the version that lasts longest.
+	schema.GroupVersionResource
+	kind     string
+	ending   []string // apiVersions
+	listable bool
+}
+
+// hasLastingVersion reports whether clients, Kubernetes' own among them, can do without this version.
+func (r resource) hasLastingVersion(apiVersion string) bool {
+	return r.GroupVersion().String() != apiVersion
+}
+
+func servedEnding(ctx context.Context, config *rest.Config, apis *APIs) ([]resource, error) {
+	impatient := rest.CopyConfig(config)
+	impatient.Timeout = firstAnswer
+	server, err := discovery.NewDiscoveryClientForConfig(impatient)
+	if err != nil {
+		return nil, err
+	}
+	_, lists, err := server.ServerGroupsAndResourcesWithContext(ctx)
+	// An aggregated API that is down serves none of Kubernetes' own kinds.
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, err
+	}
+	var resources []resource
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // one that is malformed matches no row
+		for _, served := range list.APIResources {
+			api, known := apis.byKind[served.Kind][list.GroupVersion]
+			if !known || strings.Contains(served.Name, "/") {
+				continue
+			}
+			i := slices.IndexFunc(resources, func(r resource) bool { return r.Group == version.Group && r.kind == served.Kind })
+			if i < 0 {
+				i, resources = len(resources), append(resources, resource{kind: served.Kind, listable: slices.Contains(served.Verbs, "list")})
+			}
+			r := &resources[i]
+			if r.Version == "" || apis.byKind[r.kind][r.GroupVersion().String()].removedBy(api.lastsUntil()) {
+				r.GroupVersionResource = version.WithResource(served.Name)
+			}
+			if !api.removed.IsZero() {
+				r.ending = append(r.ending, list.GroupVersion)
+			}
+		}
+	}
+	slices.SortFunc(resources, func(a, b resource) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.DeleteFunc(resources, func(r resource) bool { return len(r.ending) == 0 }), nil
+}
+
+func managedFields(ctx context.Context, config *rest.Config, resources []resource) ([]Use, error) {
+	client, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	var uses []Use
+	for _, r := range resources {
+		if !r.listable {
+			continue
+		}
+		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.Resource(r.GroupVersionResource).List(ctx, options)
+		})
+		err = errors.Join(err, pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			if object, ok := item.(metav1.Object); ok {
+				uses = append(uses, r.writes(object)...)
+			}
+			return nil
+		}))
+	}
+	return uses, err
+}
+
+// writes gives a use for each ending version in which a client last wrote the object.
+func (r resource) writes(object metav1.Object) []Use {
+	// The API server keeps its own defaults up to date.
+	if object.GetAnnotations()["apf.kubernetes.io/autoupdate-spec"] == "true" {
+		return nil
+	}
+	var uses []Use
+	entries := object.GetManagedFields()
+	for _, entry := range entries {
+		superseded := slices.ContainsFunc(entries, func(later metav1.ManagedFieldsEntry) bool { return r.supersedes(later, entry) })
+		repeated := slices.ContainsFunc(uses, func(use Use) bool { return use.APIVersion == entry.APIVersion })
+		if slices.Contains(r.ending, entry.APIVersion) && !isControlPlane(entry.Manager) && !superseded && !repeated {
+			uses = append(uses, Use{
+				APIVersion: entry.APIVersion, Kind: r.kind, Namespace: object.GetNamespace(), Name: object.GetName(),
+				Place: Place{Origin: writtenBy(entry.Manager)},
+			})
+		}
+	}
+	return uses
+}
+
+// supersedes knows that an entry stays behind when its client moves on to another version, and that kubectl goes by
+// a name for each of its commands.
+func (r resource) supersedes(later, entry metav1.ManagedFieldsEntry) bool {
+	if later.APIVersion == entry.APIVersion || later.Time.Before(entry.Time) {
+		return false
+	}
+	if later.Time.Equal(entry.Time) && r.hasLastingVersion(later.APIVersion) { // times are whole seconds
+		return false
+	}
+	declared := later.Operation == metav1.ManagedFieldsOperationApply || later.Manager == "kubectl-client-side-apply" || later.Manager == "kubectl-replace"
+	return later.Manager == entry.Manager || declared && later.Subresource == "" && strings.HasPrefix(entry.Manager, "kubectl")
+}
+
+// isControlPlane knows the managers that are upgraded with the cluster.
+func isControlPlane(manager string) bool {
+	return strings.HasPrefix(manager, "api-priority-and-fairness-") ||
+		slices.Contains([]string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "eks", "eks-internal", "kube-addon-manager"}, manager)
+}
+
+func writtenBy(manager string) string { return "last written by " + manager }

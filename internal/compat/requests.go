@@ -1,0 +1,75 @@
+package compat
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/client-go/rest"
+)
+
+// traffic is the requests for one version of one resource since the API server started.
+type traffic struct {
+	count int
+	// followed means that it was listed or watched, as a controller does. Unlike a write, that leaves no other trace.
+	followed bool
+}
+
+// requests gives a use for each ending API that the server has been asked for.
+func requests(ctx context.Context, server rest.Interface, resources []resource) ([]Use, error) {
+	if len(resources) == 0 {
+		return nil, nil
+	}
+	metrics, err := server.Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = metrics.Close() }()
+	lines := bufio.NewScanner(metrics)
+	seen := countRequests(lines)
+	var uses []Use
+	for _, r := range resources {
+		for _, apiVersion := range r.ending {
+			t, asked := seen[apiVersion+"/"+r.Resource]
+			if !asked {
+				continue
+			}
+			origin := fmt.Sprintf("requests since the API server started: %d; its audit log names the clients", max(1, t.count))
+			uses = append(uses, Use{APIVersion: apiVersion, Kind: r.kind, Past: !t.followed || !r.hasLastingVersion(apiVersion), Requests: true, Place: Place{Origin: origin}})
+		}
+	}
+	return uses, lines.Err()
+}
+
+// countRequests is keyed by group/version/resource, and holds what the server calls deprecated and all that is followed.
+func countRequests(lines *bufio.Scanner) map[string]traffic {
+	label := regexp.MustCompile(`(\w+)="([^"]*)"`)
+	all, deprecated := map[string]traffic{}, map[string]traffic{}
+	for lines.Scan() {
+		metric, rest, _ := strings.Cut(lines.Text(), "{")
+		if metric != "apiserver_requested_deprecated_apis" && metric != "apiserver_request_total" && metric != "apiserver_longrunning_requests" {
+			continue
+		}
+		labels := map[string]string{}
+		for _, match := range label.FindAllStringSubmatch(rest, -1) {
+			labels[match[1]] = match[2]
+		}
+		key := labels["group"] + "/" + labels["version"] + "/" + labels["resource"]
+		value, _ := strconv.ParseFloat(rest[strings.LastIndexByte(rest, ' ')+1:], 64) // what is no number counts nothing
+		if metric == "apiserver_requested_deprecated_apis" {
+			deprecated[key] = traffic{}
+		} else if value > 0 {
+			all[key] = traffic{all[key].count + int(value), all[key].followed || labels["verb"] == "LIST" || labels["verb"] == "WATCH"}
+		}
+	}
+	for key, t := range all {
+		// A watch that is still open has not been flagged yet.
+		if _, flagged := deprecated[key]; flagged || t.followed {
+			deprecated[key] = t
+		}
+	}
+	return deprecated
+}

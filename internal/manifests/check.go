@@ -1,0 +1,197 @@
+package manifests
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kfctl/kfctl/internal/compat"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/walk"
+)
+
+// maxResumes bounds how often one file is taken up again after a document that cannot be parsed.
+const maxResumes = 16
+
+// Survey is what a look through manifests found. Its uses are only those of APIs that end.
+type Survey struct {
+	compat.Inventory
+	Files, Objects int
+	// Templates counts the Helm templates in which some object's API cannot be told without rendering.
+	Templates int
+}
+
+func (s *Survey) add(other Survey) {
+	s.Add(other.Inventory)
+	s.Files, s.Objects, s.Templates = s.Files+other.Files, s.Objects+other.Objects, s.Templates+other.Templates
+}
+
+// Check looks through files and folders, or stdin for "-", for objects whose API ends. It reads files as they are
+// written, and renders nothing. It passes over what is no manifest, and goes on after one that cannot be read.
+func Check(ctx context.Context, apis *compat.APIs, paths []string, stdin io.Reader) (Survey, error) {
+	var survey Survey
+	var files []string
+	listed := map[string]bool{}
+	for _, path := range paths {
+		if path == "-" && stdin != nil {
+			data, err := textfile.ReadFrom(stdin, "stdin", MaxBytes)
+			if err == nil && len(bytes.TrimSpace(data)) == 0 {
+				err = fault.Invalid("stdin is empty").Fix("Check the command that should have written the manifests.")
+			}
+			if err != nil {
+				return Survey{}, err
+			}
+			survey.add(surveyOf(apis, "stdin", data))
+			stdin = nil
+			continue
+		}
+		listing, err := walk.Files(ctx, path, mayHoldManifests)
+		if missing, ok := errors.AsType[*fs.PathError](err); ok {
+			return Survey{}, fault.Invalid("%w", missing.Err).At(path, 0).Fix("Name a manifest, or a folder of them.")
+		} else if err != nil {
+			return Survey{}, err
+		}
+		for _, failure := range listing.Unreadable {
+			survey.Unread = append(survey.Unread, unreadable(failure.Path, failure.Err))
+		}
+		for _, file := range listing.Files {
+			if !listed[file] {
+				listed[file], files = true, append(files, file)
+			}
+		}
+	}
+	for _, part := range surveyFiles(ctx, apis, files) {
+		survey.add(part)
+	}
+	return survey, ctx.Err()
+}
+
+func mayHoldManifests(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func surveyFiles(ctx context.Context, apis *compat.APIs, files []string) []Survey {
+	parts := make([]Survey, len(files))
+	var group errgroup.Group
+	workers := runtime.GOMAXPROCS(0)
+	for worker := range workers {
+		group.Go(func() error {
+			var buffer bytes.Buffer
+			for i := worker; i < len(files) && ctx.Err() == nil; i += workers {
+				parts[i] = surveyFile(apis, files[i], &buffer)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // no task returns an error
+	return parts
+}
+
+func surveyFile(apis *compat.APIs, path string, buffer *bytes.Buffer) Survey {
+	file, err := os.Open(path)
+	if err == nil {
+		defer func() { _ = file.Close() }()
+		buffer.Reset()
+		_, err = buffer.ReadFrom(io.LimitReader(file, MaxBytes+1))
+	}
+	if err != nil {
+		return Survey{Inventory: compat.Inventory{Unread: []finding.Finding{unreadable(path, err)}}}
+	}
+	return surveyOf(apis, path, buffer.Bytes())
+}
+
+func surveyOf(apis *compat.APIs, path string, data []byte) (survey Survey) {
+	text, err := textfile.Decode(data)
+	switch {
+	case err != nil:
+	case !bytes.Contains(text, []byte("apiVersion")) || !bytes.Contains(text, []byte("kind")):
+		return survey
+	case len(data) > MaxBytes:
+		err = fault.Invalid("larger than the limit of %d MiB", MaxBytes>>20).Fix("Split the file.")
+	case bytes.Contains(text, []byte("{{")) && isChartTemplate(path):
+		survey = surveyTemplate(text)
+	default:
+		survey.Uses, err = Uses(text)
+		survey.Objects = len(survey.Uses)
+	}
+	survey.Files = min(1, survey.Objects)
+	survey.Uses = slices.DeleteFunc(survey.Uses, func(use compat.Use) bool { return !apis.Ends(use.APIVersion, use.Kind) })
+	for i := range survey.Uses {
+		survey.Uses[i].File = shown(path)
+	}
+	if err != nil {
+		survey.Unread = []finding.Finding{unreadable(path, err)}
+	}
+	return survey
+}
+
+// Uses lists the objects in a manifest. With the first error, it returns those in the other documents.
+func Uses(text []byte) (uses []compat.Use, first error) {
+	for resumes, skipped := 0, 0; len(text) > 0 && resumes <= maxResumes; resumes++ {
+		documents, err := ReadDocuments("", text)
+		reached := 1
+		for _, d := range documents {
+			if reached = max(reached, d.Line); d.GetAPIVersion() != "" && d.GetKind() != "" {
+				uses = append(uses, compat.Use{
+					APIVersion: d.GetAPIVersion(), Kind: d.GetKind(), Namespace: d.GetNamespace(), Name: d.GetName(),
+					Place: compat.Place{Line: skipped + d.LineOf("apiVersion")},
+				})
+			}
+		}
+		if first == nil {
+			first = err
+		}
+		if err == nil || errors.Is(err, errTooComplex) {
+			break
+		}
+		if placed, ok := errors.AsType[*fault.Error](err); ok {
+			reached = max(reached, placed.Line-1)
+		}
+		number := 0
+		for line := range bytes.Lines(text) {
+			if number >= reached && isSeparator(line) {
+				break
+			}
+			number, text = number+1, text[len(line):]
+		}
+		skipped += number
+	}
+	return uses, first
+}
+
+func isSeparator(line []byte) bool {
+	rest, ok := bytes.CutPrefix(line, []byte("---"))
+	return ok && (len(rest) == 0 || strings.ContainsRune(" \t\r\n", rune(rest[0])))
+}
+
+func unreadable(path string, err error) finding.Finding {
+	f := finding.Finding{Kind: finding.KindFile, File: shown(path), Fix: "make it readable, or leave it out"}
+	if placed, ok := errors.AsType[*fault.Error](err); ok {
+		f.Line, f.Fix, err = placed.Line, placed.Remedy, placed.Err
+	} else if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	return f.With(finding.StatusUnreadable, err.Error())
+}
+
+// shown is a path as findings give it: from the working folder, with forward slashes.
+func shown(path string) string {
+	if filepath.IsAbs(path) {
+		here, _ := os.Getwd() // without it the path stays absolute
+		if relative, err := filepath.Rel(here, path); err == nil {
+			path = relative
+		}
+	}
+	return filepath.ToSlash(path)
+}
