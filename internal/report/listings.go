@@ -91,7 +91,8 @@ func (o Options) timelines(at versions.Date, listings []audit.Listing) string {
 	if drawn[PhaseUndated] {
 		legend += "   " + PhaseUndated.Glyph() + " end unknown"
 	}
-	return out.String() + o.paint(faint, legend+"   ~ estimate   today: "+at.ISO()) + "\n"
+	o.paragraph(&out, "", faint, legend+"   ~ estimate   today: "+at.ISO())
+	return out.String()
 }
 
 func setting(l audit.Listing) []string {

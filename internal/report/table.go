@@ -96,7 +96,7 @@ func (o Options) row(f finding.Finding) []string {
 }
 
 func (o Options) writeVerdict(out *strings.Builder, layout grid, v *verdict, explained bool) {
-	label := func(word string) string { return o.paint(faint, fmt.Sprintf("  %-4s", word)) }
+	label := func(word string) string { return o.paint(faint, fmt.Sprintf("  %-5s", word+":")) }
 	for i, f := range v.findings {
 		if i == 0 || f.File == "" || !slices.Equal(v.rows[i], v.rows[i-1]) {
 			layout.write(out, v.rows[i])

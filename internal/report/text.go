@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,8 +11,10 @@ import (
 	"github.com/kfctl/kfctl/internal/finding"
 )
 
+var workflowCommand = regexp.MustCompile(`(?m)^([\t\pZ]*):(:.*::)`)
+
 // Clean makes any text safe for a terminal. Newlines and tabs stay; other control characters, and those that
-// reorder text, are spelled out, as in \x1b.
+// reorder text, are spelled out, as in \x1b. So is the start of what a GitHub runner would take from its log as a command.
 func Clean(text string) string {
 	var clean strings.Builder
 	clean.Grow(len(text))
@@ -22,7 +25,11 @@ func Clean(text string) string {
 			clean.WriteRune(r)
 		}
 	}
-	return clean.String()
+	text = strings.ReplaceAll(clean.String(), "##[", `#\x23[`)
+	if strings.Contains(text, "::") {
+		return workflowCommand.ReplaceAllString(text, `$1\x3a$2`)
+	}
+	return text
 }
 
 func oneLine(text string) string {

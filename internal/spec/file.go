@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kfctl/kfctl/internal/buildinfo"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/textfile"
 	"github.com/kfctl/kfctl/internal/versions"
@@ -85,7 +86,7 @@ func (s Store) Decode(name string, doc *yamlfile.Document) (*Cluster, error) {
 // Marshal writes the cluster as a new cluster.yaml.
 func (c *Cluster) Marshal() ([]byte, error) {
 	var out bytes.Buffer
-	out.WriteString("# Edit this file, then run: kfctl apply " + c.Name + "\n")
+	out.WriteString(buildinfo.Modeline("cluster") + "# Edit this file, then run: kfctl apply " + c.Name + "\n")
 	for _, part := range []any{c, map[string]any{c.Cloud: c.Settings}} {
 		encoder := yaml.NewEncoder(&out)
 		encoder.SetIndent(2)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kfctl/kfctl/internal/buildinfo"
 	"github.com/kfctl/kfctl/internal/yamlfile"
 )
 
@@ -43,6 +44,7 @@ func (f *File) WithPins(pins []Pin, calendar Calendar) (*File, error) {
 func commented(pins []Pin, calendar Calendar) []byte {
 	var text strings.Builder
 	line := func(entry, comment string) { fmt.Fprintf(&text, "%-24s # %s\n", entry, comment) }
+	text.WriteString(buildinfo.Modeline("versions"))
 	text.WriteString("# The Kubernetes version that each cloud's new clusters get.\n" +
 		"# kfctl versions check judges these pins, and kfctl versions bump moves them.\n")
 	fmt.Fprintf(&text, "schema: %d\n", yamlfile.Schema)
