@@ -73,7 +73,7 @@ resource "digitalocean_kubernetes_node_pool" "this" {
   for_each = var.node_pools
 
   cluster_id = digitalocean_kubernetes_cluster.this.id
-  name       = each.value.name
+  name       = each.key
   size       = each.value.size
   node_count = each.value.node_count
   auto_scale = each.value.max_nodes != null
@@ -92,8 +92,6 @@ resource "digitalocean_kubernetes_node_pool" "this" {
   }
 
   lifecycle {
-    create_before_destroy = true
-
     ignore_changes = [
       # Set elsewhere, it would replace an imported pool.
       gpu_partition_mode,

@@ -69,9 +69,8 @@ variable "inline_pool" {
 }
 
 variable "node_pools" {
-  description = "The other pools. Each has a node_count, or min_nodes and max_nodes. A new size needs a new name."
+  description = "The other pools by name, each with a node_count or with min_nodes and max_nodes. To change a size without a gap, add a pool and then remove the old one."
   type = map(object({
-    name       = string
     size       = string
     node_count = number
     min_nodes  = number

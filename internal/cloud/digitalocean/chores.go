@@ -33,23 +33,24 @@ func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) (
 	}
 	running := nativeOf(live)
 	chores := s.importChores(c, running)
-	retired := running.inline()
 	for _, pool := range c.Pools {
-		switch existing := running.pool(pool); {
-		case existing == nil:
-		case existing == running.inline():
-			retired = nil
+		if existing := running.pool(pool); existing != nil && (existing == running.inline() || providerSkips(existing, pool)) {
 			if fields := differences(describePool(existing), pool); len(fields) > 0 {
-				chores = append(chores, s.updateChore(running, existing, pool, inlineAddress, fields))
+				chores = append(chores, s.updateChore(running, existing, pool, fields))
 			}
-		case providerSkips(existing, pool):
-			chores = append(chores, s.updateChore(running, existing, pool, poolAddress(pool), differences(describePool(existing), pool)))
 		}
 	}
-	if retired != nil {
-		chores = append(chores, s.retireChore(c, running, retired))
+	for _, old := range running.outgoing(c.Pools) {
+		chores = append(chores, s.retireChore(c, running, old))
 	}
 	return chores, nil
+}
+
+func (c *cluster) addressOf(live *godo.KubernetesNodePool) string {
+	if live == c.inline() {
+		return inlineAddress
+	}
+	return poolAddress(live.Name)
 }
 
 // providerSkips reports a change that the provider plans but leaves out of its request: no nodes, or no labels.
@@ -95,8 +96,8 @@ func nodeRange(pool spec.Pool) string {
 	return strconv.Itoa(*pool.Count)
 }
 
-func (s *session) updateChore(running *cluster, live *godo.KubernetesNodePool, pool spec.Pool, address string, fields []event.Field) cloud.Chore {
-	change := event.Change{Address: address, Action: event.Update, Fields: fields, Reason: "pool " + pool.Name + " is changed through DigitalOcean's API"}
+func (s *session) updateChore(running *cluster, live *godo.KubernetesNodePool, pool spec.Pool, fields []event.Field) cloud.Chore {
+	change := event.Change{Address: running.addressOf(live), Action: event.Update, Fields: fields, Reason: "pool " + pool.Name + " is changed through DigitalOcean's API"}
 	if nodeRange(describePool(live)) != nodeRange(pool) {
 		change.Bills = droplets(nodeRange(pool), pool.Size)
 	}
@@ -124,7 +125,7 @@ func (s *session) updatePool(ctx context.Context, clusterID, poolID string, want
 		return err
 	}
 	pool, tags := want(now)
-	values := valuesOf(pool, now.Name)
+	values := valuesOf(pool)
 	body := map[string]any{
 		"name": now.Name, "count": pool.Count, "auto_scale": pool.Autoscaled(), "min_nodes": 0, "max_nodes": 0,
 		"labels": values.Labels, "taints": values.Taints, "tags": tags,
@@ -150,24 +151,24 @@ func (s *session) awaitPools(ctx context.Context, clusterID, what string, done f
 	return nil
 }
 
-// retireChore deletes the inline pool, once every pool in cluster.yaml is there to take its pods.
-func (s *session) retireChore(c *spec.Cluster, running *cluster, inline *godo.KubernetesNodePool) cloud.Chore {
-	name := nameOf(inline)
-	change := event.Change{Address: inlineAddress, Action: event.Delete, Reason: "pool " + name + " is no longer in node_pools"}
-	if i := slices.IndexFunc(c.Pools, func(pool spec.Pool) bool { return pool.Name == name }); i >= 0 {
-		change.Action, change.Reason = event.Replace, "the old pool "+name+" is drained once "+poolAddress(c.Pools[i])+" runs"
-		change.Fields = []event.Field{{Path: "size", Before: inline.Size, After: c.Pools[i].Size, ForcesReplacement: true}}
+// retireChore deletes an outgoing pool, once every pool in cluster.yaml is there to take its pods.
+func (s *session) retireChore(c *spec.Cluster, running *cluster, old *godo.KubernetesNodePool) cloud.Chore {
+	name := nameOf(old)
+	change := event.Change{Address: running.addressOf(old), Action: event.Delete, Reason: "pool " + name + " is no longer in node_pools"}
+	if successor := poolNamed(c.Pools, name); successor.Name != "" {
+		change.Action, change.Reason = event.Replace, "it is drained and deleted once pool "+running.liveName(successor)+" runs"
+		change.Fields = []event.Field{{Path: "size", Before: old.Size, After: successor.Size, ForcesReplacement: true}}
 	}
 	return cloud.Chore{Change: change, Do: func(ctx context.Context) error {
 		if err := s.awaitPools(ctx, running.ID, "the other pools to run", func(now *cluster) (bool, error) { return now.runsAll(c.Pools) }); err != nil {
 			return err
 		}
-		_, err := send[struct{}](ctx, s, "delete pool "+name, http.MethodDelete, clusterPath(running.ID)+"/node_pools/"+inline.ID, nil)
+		_, err := send[struct{}](ctx, s, "delete pool "+name, http.MethodDelete, clusterPath(running.ID)+"/node_pools/"+old.ID, nil)
 		if err != nil && statusOf(err) != http.StatusNotFound {
 			return err
 		}
 		return s.awaitPools(ctx, running.ID, "pool "+name+" to drain", func(now *cluster) (bool, error) {
-			return !slices.ContainsFunc(now.NodePools, func(pool *godo.KubernetesNodePool) bool { return pool.ID == inline.ID }), nil
+			return !slices.ContainsFunc(now.NodePools, func(pool *godo.KubernetesNodePool) bool { return pool.ID == old.ID }), nil
 		})
 	}}
 }
@@ -177,12 +178,12 @@ func (c *cluster) runsAll(pools []spec.Pool) (bool, error) {
 	for _, pool := range pools {
 		live := c.pool(pool)
 		if live == nil {
-			return false, fault.Invalid("pool %s does not exist, so the inline pool stays", pool.Name).Fix("Run kfctl apply %s again.", c.Name)
+			return false, fault.Invalid("pool %s does not exist, so the old pool stays", pool.Name).Fix("Run kfctl apply %s again.", c.Name)
 		}
 		allUp, nodes = allUp && isUp(live), nodes+live.Count
 	}
 	if nodes == 0 {
-		return false, fault.Invalid("no other pool has a node, so the inline pool stays").Fix("Give one pool a count or min of at least 1.")
+		return false, fault.Invalid("no other pool has a node, so the old pool stays").Fix("Give one pool a count or min of at least 1.")
 	}
 	return allUp, nil
 }
@@ -190,7 +191,7 @@ func (c *cluster) runsAll(pools []spec.Pool) (bool, error) {
 // importChores leave exactly one pool with the inline tag, without which the provider does not import a cluster.
 func (s *session) importChores(c *spec.Cluster, running *cluster) []cloud.Chore {
 	chosen := running.inline()
-	for _, pool := range append([]spec.Pool{poolNamed(c, settingsOf(c).InlinePool)}, c.Pools...) {
+	for _, pool := range append([]spec.Pool{poolNamed(c.Pools, settingsOf(c).InlinePool)}, c.Pools...) {
 		chosen = cmp.Or(chosen, running.pool(pool))
 	}
 	var chores []cloud.Chore
@@ -203,20 +204,13 @@ func (s *session) importChores(c *spec.Cluster, running *cluster) []cloud.Chore 
 	return chores
 }
 
-func poolNamed(c *spec.Cluster, name string) spec.Pool {
-	if i := slices.IndexFunc(c.Pools, func(pool spec.Pool) bool { return strings.EqualFold(pool.Name, name) }); i >= 0 {
-		return c.Pools[i]
-	}
-	return spec.Pool{}
-}
-
 func (s *session) tagChore(running *cluster, live *godo.KubernetesNodePool, add bool) cloud.Chore {
 	field := event.Field{Path: "tags", Before: inlineTag}
 	if add {
 		field = event.Field{Path: "tags", After: inlineTag}
 	}
 	change := event.Change{
-		Address: poolAddress(describePool(live)), Action: event.Update, Fields: []event.Field{field},
+		Address: poolAddress(live.Name), Action: event.Update, Fields: []event.Field{field},
 		Reason: "Terraform's provider imports a cluster only if exactly one pool has this tag",
 	}
 	return cloud.Chore{Change: change, ForImport: true, Do: func(ctx context.Context) error {

@@ -55,6 +55,24 @@ func (c *cluster) liveName(pool spec.Pool) string {
 	return pool.Name
 }
 
+// outgoing lists the pools that cluster.yaml has moved on from and that kfctl, not Terraform, deletes: the inline
+// pool, and any pool whose size has changed. Terraform's create_before_destroy cannot resume from a failed poll.
+func (c *cluster) outgoing(pools []spec.Pool) []*godo.KubernetesNodePool {
+	return slices.DeleteFunc(slices.Clone(c.NodePools), func(live *godo.KubernetesNodePool) bool {
+		kept := slices.ContainsFunc(pools, func(pool spec.Pool) bool { return isPool(live, pool) })
+		resized := claimIn(live.Tags...) != "" && poolNamed(pools, nameOf(live)).Name != ""
+		return kept || !resized && live != c.inline()
+	})
+}
+
+// poolNamed is the zero pool if there is none.
+func poolNamed(pools []spec.Pool, name string) spec.Pool {
+	if i := slices.IndexFunc(pools, func(pool spec.Pool) bool { return strings.EqualFold(pool.Name, name) }); i >= 0 {
+		return pools[i]
+	}
+	return spec.Pool{}
+}
+
 func leastNodes(pool spec.Pool) int { return *cmp.Or(pool.Count, pool.Min) }
 
 // founder is the pool that a new cluster is created with, which must have a node.
@@ -63,8 +81,10 @@ func founder(c *spec.Cluster) (spec.Pool, bool) {
 	if len(able) == 0 {
 		return spec.Pool{}, false
 	}
-	named := slices.IndexFunc(able, func(pool spec.Pool) bool { return strings.EqualFold(pool.Name, settingsOf(c).InlinePool) })
-	return able[max(named, 0)], true
+	if named := poolNamed(able, settingsOf(c).InlinePool); named.Name != "" {
+		return named, true
+	}
+	return able[0], true
 }
 
 // describePool is the live pool as cluster.yaml would have it.
@@ -97,7 +117,7 @@ func (c *cluster) describePools() []spec.Pool {
 
 // poolValues is a pool as the template takes it.
 type poolValues struct {
-	Name   string            `json:"name"`
+	Name   string            `json:"name,omitempty"` // only for the inline pool
 	Size   string            `json:"size"`
 	Count  *int              `json:"node_count"`
 	Min    *int              `json:"min_nodes"`
@@ -113,9 +133,9 @@ type taint struct {
 	Effect string `json:"effect"`
 }
 
-func valuesOf(pool spec.Pool, name string) poolValues {
+func valuesOf(pool spec.Pool) poolValues {
 	values := poolValues{
-		Name: name, Size: pool.Size, Count: pool.Count, Min: pool.Min, Max: pool.Max,
+		Size: pool.Size, Count: pool.Count, Min: pool.Min, Max: pool.Max,
 		Labels: map[string]string{}, Tags: joinTags(pool.Tags), Taints: []taint{},
 	}
 	maps.Copy(values.Labels, pool.Labels)

@@ -16,6 +16,10 @@ import (
 // Complete implements cloud.Provisioner.
 func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
 	running := nativeOf(live)
+	// Every cluster has the tag k8s. With its tags hidden, its claim and its inline pool would both seem to be gone.
+	if live != nil && len(running.Tags) == 0 {
+		return fault.New(fault.Unchecked, "the token in %s cannot see the cluster's tags", s.origin).Fix("Use a token with the scope tag:read.")
+	}
 	if c.Project != "" {
 		return c.Errorf("project", "project is not a setting on DigitalOcean").Fix("Remove it. The cluster goes into the team's default project.")
 	}
@@ -115,15 +119,22 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 // arrangePools parts the pools into the inline one and those with a resource of their own.
 func arrangePools(c *spec.Cluster, running *cluster) (inline poolValues, others map[string]poolValues) {
 	// The block must be there after its pool is retired. Only a replacement of the cluster would create this one.
-	inline = valuesOf(spec.Pool{Size: defaultSize, Count: new(1)}, "retired-inline-pool")
+	inline = valuesOf(spec.Pool{Size: defaultSize, Count: new(1)})
+	inline.Name = "retired-inline-pool"
 	others = map[string]poolValues{}
 	founding, _ := founder(c)
 	for _, pool := range c.Pools {
-		values := valuesOf(pool, running.liveName(pool))
 		if isPool(running.inline(), pool) || running.ID == "" && pool.Name == founding.Name {
-			inline = values
+			inline = valuesOf(pool)
+			inline.Name = running.liveName(pool)
 		} else {
-			others[pool.Name] = values
+			others[running.liveName(pool)] = valuesOf(pool)
+		}
+	}
+	// Terraform leaves these alone, so that they can be drained after their successors are up.
+	for _, old := range running.outgoing(c.Pools) {
+		if old != running.inline() {
+			others[old.Name] = valuesOf(describePool(old))
 		}
 	}
 	return inline, others
@@ -164,12 +175,13 @@ func (s *session) Resources(ctx context.Context, c *spec.Cluster, live *cloud.Li
 		return resources, nil
 	}
 	resources = append(resources, cloud.Resource{Address: clusterType + ".this", ImportID: live.ID, Broken: live.Health == cloud.Failed})
-	for _, pool := range c.Pools {
-		if existing := running.pool(pool); existing != nil && existing != running.inline() {
-			resources = append(resources, cloud.Resource{Address: poolAddress(pool), ImportID: existing.ID})
+	_, rendered := arrangePools(c, running)
+	for _, pool := range running.NodePools {
+		if _, ok := rendered[pool.Name]; ok {
+			resources = append(resources, cloud.Resource{Address: poolAddress(pool.Name), ImportID: pool.ID})
 		}
 	}
 	return resources, nil
 }
 
-func poolAddress(pool spec.Pool) string { return fmt.Sprintf("%s.this[%q]", poolType, pool.Name) }
+func poolAddress(liveName string) string { return fmt.Sprintf("%s.this[%q]", poolType, liveName) }

@@ -1,0 +1,233 @@
+package digitalocean
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/test/rig"
+	"github.com/kfctl/kfctl/test/standin/doks"
+)
+
+func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
+	f := newFixture(t)
+	f.api.AddVPC("theirs", "nyc3")
+	f.api.AddVPC("far", "fra1")
+	for _, test := range []struct {
+		text string
+		code fault.Code
+		want string
+	}{
+		{"region: nyc9", fault.Refused, "ams3, fra1"},
+		{"node_pools: [{name: a, size: s-1vcpu-1gb, count: 1}]", fault.Refused, "s-1vcpu-2gb"},
+		{"node_pools: [{name: a, size: c-4, count: 1}]", fault.Refused, `nyc3 node size "c-4"`},
+		{"node_pools: [{name: a, min: 0, max: 2}]", fault.Failed, "at least 1"},
+		{"node_pools: [{name: a, count: 1, spot: true}]", fault.Failed, "spot"},
+		{"node_pools: [{name: a, count: 1, tags: {owner: a b}}]", fault.Failed, `"owner:a b"`},
+		{"tags: {kfctl-claim: forged}", fault.Failed, "reserved"},
+		{"tags: {terraform: true}", fault.Failed, "reserved"},
+		{"project: web", fault.Failed, "Remove it"},
+		{"digitalocean: {maintenance: {day: someday}}", fault.Failed, "monday"},
+		{"digitalocean: {maintenance: {start_time: 4pm}}", fault.Failed, `"04:00"`},
+		{"digitalocean: {vpc: far}", fault.Refused, "default-nyc3, theirs"},
+		{"digitalocean: {vpc: {name: theirs, create: true}}", fault.Refused, "did not make it"},
+		{"digitalocean: {vpc: {name: theirs, ip_range: 10.0.0.0/20}}", fault.Failed, "create: true"},
+		{"digitalocean: {vpc: {create: true, ip_range: 8.8.0.0/20}}", fault.Failed, "private"},
+		{"digitalocean: {vpc: {create: true}}\nregion: sgp1", fault.Refused, "never be deleted"},
+	} {
+		fails(t, f.Complete(t.Context(), f.load(test.text), nil), test.code, "cluster.yaml:2:", test.want)
+	}
+}
+
+func TestDefaultsAreWrittenOut(t *testing.T) {
+	f := newFixture(t)
+	equal(t, settingsOf(f.completed("")), &Settings{
+		HA: new(false), AutoUpgrade: new(false), SurgeUpgrade: new(true), Maintenance: Maintenance{"any", "04:00"}, InlinePool: "default",
+	})
+	equal(t, settingsOf(f.completed("digitalocean: {maintenance: {day: Sunday, start_time: 3:30}}")).Maintenance, Maintenance{"sunday", "03:30"})
+}
+
+func TestWhatRunsMayKeepRunning(t *testing.T) {
+	f := newFixture(t)
+	f.api.AddCluster("prod", "nyc2", "1.30")
+	f.api.Edit("prod", func(d *doks.Details) { d.HA, d.SurgeUpgrade, d.Pools[0].Size = true, true, "no-longer-sold" })
+	c := f.completed("region: nyc2\ndigitalocean: {maintenance: {start_time: '09:00'}}")
+	equal(t, []any{*settingsOf(c).HA, c.Pools[0].Size, settingsOf(c).Maintenance.StartTime}, []any{true, "no-longer-sold", "9:00"})
+	for _, setting := range []string{"ha", "surge_upgrade"} {
+		err := f.Complete(t.Context(), f.load("region: nyc2\ndigitalocean: {"+setting+": false}"), f.live())
+		fails(t, err, fault.Refused, "cannot turn off", setting+": true")
+	}
+}
+
+func TestOrderOfPoolsDoesNotMatter(t *testing.T) {
+	f := newFixture(t)
+	pools := []string{"{name: workers, count: 2}", "{name: b, min: 1, max: 4}", "{name: c, size: s-4vcpu-8gb, count: 1}", "{name: d, count: 0}"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, settings := range []string{"digitalocean: {inline_pool: workers}", ""} {
+		var want map[string]any
+		for i := range 10 {
+			random.Shuffle(len(pools), func(i, j int) { pools[i], pools[j] = pools[j], pools[i] })
+			got := f.values(f.completed("node_pools: [" + strings.Join(pools, ", ") + "]\n" + settings))
+			if i == 0 {
+				want = got
+			}
+			equal(t, got["inline_pool"].(poolValues).Name, "workers")
+			equal(t, got, want)
+		}
+		f.addInline() // from here the cluster itself says which pool is inline
+	}
+}
+
+func TestInlinePoolConvergesOnAnyEdit(t *testing.T) {
+	f := newFixture(t)
+	f.api.SetWorkTime(0)
+	f.addInline()
+	random := rand.New(rand.NewPCG(3, 4))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	for range 40 {
+		c := f.completed(fmt.Sprintf("node_pools: [{name: workers, %s, labels: {%s}, tags: {%s}, taints: [%s]}]",
+			pick("count: 1", "count: 5", "count: 0", "min: 2, max: 3", "min: 0, max: 9"), pick("", "a: b", "a: c, d: e"),
+			pick("", "env: Prod", "plain: '', 'a:b': c"), pick("", "{key: k, effect: NoExecute}", "{key: k, value: v, effect: NoSchedule}")))
+		for _, chore := range f.chores(c, false) {
+			equal(t, chore.Change.Action, event.Update)
+			rig.Check(t, chore.Do(t.Context()))
+		}
+		equal(t, len(f.chores(c, false)), 0)
+		pool := f.api.Details("prod").Pools[0]
+		equal(t, len(pool.Labels), len(c.Pools[0].Labels))
+		equal(t, slices.Contains(pool.Tags, inlineTag) && claimIn(pool.Tags...) == "ours", true)
+	}
+}
+
+func TestAutoscalersCountIsKept(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	c := f.completed("node_pools: [{name: workers, min: 1, max: 9}]")
+	chores := f.chores(c, false)
+	f.api.Edit("prod", func(d *doks.Details) { d.Pools[0].Count = 7 })
+	rig.Check(t, chores[0].Do(t.Context()))
+	equal(t, f.live().Pools[0].Nodes, 7)
+	equal(t, len(f.chores(c, false)), 0)
+}
+
+func TestInlinePoolGoesOnlyAfterItsSuccessorRuns(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	c := f.completed("node_pools: [{name: workers, size: s-4vcpu-8gb, count: 2}]")
+	successor := doks.Pool{Name: "workers" + sizeSuffix("s-4vcpu-8gb"), Size: "s-4vcpu-8gb"}
+	equal(t, f.poolNames(c), []string{successor.Name})
+	retire := f.chores(c, false)[0]
+	equal(t, retire.Change.Action, event.Replace)
+	fails(t, retire.Do(t.Context()), fault.Failed, "the old pool stays")
+
+	f.api.AddPool("prod", successor)
+	fails(t, retire.Do(t.Context()), fault.Failed, "no other pool has a node")
+	f.api.Edit("prod", func(d *doks.Details) { d.Pools[1].Count = 2 })
+	before := f.values(c)
+	rig.Check(t, retire.Do(t.Context()))
+	pools := f.live().Pools
+	equal(t, []any{len(pools), pools[0].Name, pools[0].Size}, []any{1, "workers", "s-4vcpu-8gb"})
+	equal(t, f.values(c), before)
+	equal(t, len(f.chores(c, false)), 0)
+}
+
+func TestResizedPoolIsKeptUntilItsSuccessorRuns(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	f.api.AddPool("prod", doks.Pool{Name: "ours", Size: defaultSize, Count: 1, Tags: []string{claimPrefix + "ours"}})
+	f.api.AddPool("prod", doks.Pool{Name: "theirs", Size: defaultSize, Count: 1})
+	c := f.completed("node_pools: [{name: workers, count: 2}, {name: ours, size: s-4vcpu-8gb, count: 1}, {name: theirs, size: s-4vcpu-8gb, count: 1}]")
+	suffix := sizeSuffix("s-4vcpu-8gb")
+	equal(t, f.poolNames(c), []string{"ours", "ours" + suffix, "theirs" + suffix})
+	for _, name := range []string{"ours", "theirs"} {
+		f.api.AddPool("prod", doks.Pool{Name: name + suffix, Size: "s-4vcpu-8gb", Count: 1})
+	}
+	chores := f.chores(c, false)
+	equal(t, []any{len(chores), chores[0].Change.Address}, []any{1, poolAddress("ours")})
+	rig.Check(t, chores[0].Do(t.Context()))
+	equal(t, f.poolNames(c), []string{"ours" + suffix, "theirs" + suffix})
+	equal(t, len(f.live().Pools), 4)
+}
+
+func TestHiddenTagsAreNotTakenForARetiredPool(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	f.api.Edit("prod", func(d *doks.Details) { d.Tags, d.Pools[0].Tags = nil, nil })
+	fails(t, f.Complete(t.Context(), f.load(""), f.live()), fault.Unchecked, "tag:read")
+}
+
+func TestChangesThatTheProviderLeavesOutAreChores(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	f.api.AddPool("prod", doks.Pool{Name: "emptied", Size: defaultSize, Count: 2})
+	f.api.AddPool("prod", doks.Pool{Name: "bare", Size: defaultSize, Count: 1, Labels: map[string]string{"a": "b"}})
+	f.api.AddPool("prod", doks.Pool{Name: "grown", Size: defaultSize, Count: 1})
+	chores := f.chores(f.completed("node_pools: [{name: workers, count: 2}, {name: emptied, count: 0}, {name: bare, count: 1}, {name: grown, count: 4}]"), false)
+	equal(t, len(chores), 2)
+	for _, chore := range chores {
+		rig.Check(t, chore.Do(t.Context()))
+	}
+	pools := f.api.Details("prod").Pools
+	equal(t, []int{pools[1].Count, len(pools[2].Labels)}, []int{0, 0})
+}
+
+func TestImportLeavesExactlyOneInlinePool(t *testing.T) {
+	for tagged, chores := range []int{1, 0, 1} {
+		f := newFixture(t)
+		f.api.AddCluster("prod", "", "1.36")
+		f.api.AddPool("prod", doks.Pool{Name: "batch", Size: defaultSize, AutoScale: true, MinNodes: 1, MaxNodes: 5, Count: 4})
+		f.api.Edit("prod", func(d *doks.Details) {
+			for _, pool := range d.Pools[:tagged] {
+				pool.Tags = append(pool.Tags, inlineTag)
+			}
+		})
+		c, before := f.completed(""), f.live().Pools
+		listed := f.chores(c, true)
+		equal(t, len(listed), chores)
+		for _, chore := range listed {
+			rig.Check(t, chore.Do(t.Context()))
+		}
+		equal(t, f.live().Pools, before)
+		equal(t, len(f.chores(c, true))+len(f.chores(c, false)), 0)
+		resources, err := f.Resources(t.Context(), c, f.live(), "")
+		rig.Check(t, err)
+		equal(t, []any{len(resources), resources[1].Address}, []any{2, poolType + `.this["batch"]`})
+	}
+}
+
+func TestSomeoneElsesVPCIsNeverOwned(t *testing.T) {
+	f := newFixture(t)
+	f.addInline()
+	id := f.api.AddVPC("shared", "nyc3")
+	f.api.Edit("prod", func(d *doks.Details) { d.VPC = id })
+	c, err := f.store().New("prod", cloudName)
+	rig.Check(t, err)
+	rig.Check(t, f.Describe(t.Context(), c, f.live()))
+	equal(t, settingsOf(c).VPC, VPC{Name: "shared"})
+	equal(t, f.values(c)["vpc_id"], any(id))
+	resources, err := f.Resources(t.Context(), f.completed("digitalocean: {vpc: {name: shared, create: true}}"), f.live(), "ours")
+	rig.Check(t, err)
+	equal(t, resources, []cloud.Resource{{Address: clusterType + ".this", ImportID: f.live().ID}})
+}
+
+func TestTagsSurviveClusterYAML(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 2000 {
+		tags := []string{}
+		for range random.IntN(5) {
+			tag := make([]byte, 1+random.IntN(4))
+			for i := range tag {
+				tag[i] = "ab:"[random.IntN(3)]
+			}
+			tags = append(tags, string(tag))
+		}
+		slices.Sort(tags)
+		tags = slices.Compact(tags)
+		equal(t, joinTags(splitTags(append([]string{"k8s", "k8s:worker", inlineTag, claimPrefix + "x"}, tags...))), tags)
+	}
+}

@@ -1,0 +1,129 @@
+package contract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
+	"github.com/kfctl/kfctl/test/standin"
+)
+
+func TestNoLoginIsSaidPlainly(t *testing.T) {
+	eachAdapter(t, func(t *testing.T, adapter cloud.Adapter) {
+		rig.NewSandbox(t).Enter(t)
+		if _, err := adapter.Login(t.Context()); !errors.Is(err, cloud.ErrNoLogin) {
+			t.Errorf("got %v, want ErrNoLogin", err)
+		}
+		if info := adapter.Info(); info.LoginHelp == "" || info.ListPermission == "" {
+			t.Error("Info does not say how to log in")
+		}
+	})
+}
+
+func TestOfferHasNoCeilingAndIsNeverEmpty(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		equal(t, "requests made by Login", len(s.api.Server().Requests()), 0)
+		s.api.Offer("1.98", "1.99", "1.100")
+		offer := must(s.Offer(t.Context(), cloud.Scope{}))(t)
+		equal(t, "minors", versions.Join(offer.Minors(s.policy.Channel(""))), "1.98, 1.99, 1.100")
+		s.api.Offer()
+		if _, err := must(s.adapter.Login(t.Context()))(t).Offer(t.Context(), cloud.Scope{}); err == nil {
+			t.Error("an empty offer is not an error")
+		}
+	})
+}
+
+func TestCatalogHoldsItsDefaults(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		catalog := must(s.Catalog(t.Context(), cloud.Scope{}))(t)
+		rig.Check(t, cloud.CheckChoice(s.blank(), "region", "default region", catalog.DefaultRegion, catalog.Regions))
+		rig.Check(t, cloud.CheckChoice(s.blank(), "size", "default size", catalog.DefaultSize, catalog.Sizes))
+	})
+}
+
+func TestFindAndFleetReportWhatRuns(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		const others = 25
+		for i := range others {
+			s.api.AddCluster(fmt.Sprint("prod-", i), "", "1.36")
+		}
+		equal(t, "clusters found by a prefix", len(must(s.Find(t.Context(), cloud.Scope{}, "prod"))(t)), 0)
+		live := s.running("1.35")
+		records := s.api.Clusters()
+		record := records[slices.IndexFunc(records, func(c standin.Cluster) bool { return c.Name == "prod" })]
+		equal(t, "cluster", []any{live.Name, live.Region, live.Version.String(), live.Health, live.Claim}, []any{"prod", record.Region, record.Version, cloud.Running, ""})
+		equal(t, "has IDs", live.ID != "" && live.StateID != "", true)
+		pool := live.Pools[0]
+		equal(t, "pool", []any{pool.Size, pool.Nodes, pool.Version.Minor}, []any{record.Pools[0].Size, record.Pools[0].Nodes, live.Version.Minor})
+
+		s.api.ForceUpgrade("prod", "1.36")
+		equal(t, "version after a forced upgrade", s.find().Version.Minor.String(), "1.36")
+		fleet := must(s.Fleet(t.Context(), cloud.Scope{}))(t)
+		equal(t, "clusters and unread places", []int{len(fleet.Clusters), len(fleet.Unread)}, []int{others + 1, 0})
+	})
+}
+
+// questions are the calls whose failure must never read as "there is nothing".
+func (s *subject) questions(live *cloud.Live, leftover cloud.Leftover) map[string]func(context.Context) error {
+	return map[string]func(context.Context) error{
+		"Offer":          func(ctx context.Context) error { return failure(s.Offer(ctx, cloud.Scope{})) },
+		"Find":           func(ctx context.Context) error { return failure(s.Find(ctx, cloud.Scope{}, "prod")) },
+		"Leftovers":      func(ctx context.Context) error { return failure(s.Leftovers(ctx, live)) },
+		"LeftoverExists": func(ctx context.Context) error { return failure(s.LeftoverExists(ctx, leftover)) },
+		"DeleteLeftover": func(ctx context.Context) error { return s.DeleteLeftover(ctx, leftover) },
+		"Fleet": func(ctx context.Context) error {
+			fleet, err := s.Fleet(ctx, cloud.Scope{})
+			return errors.Join(append(fleet.Unread, err)...)
+		},
+	}
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+func TestFailureIsNeverAnEmptyAnswer(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		live := s.running("1.36")
+		s.api.AddLeftovers("prod")
+		questions := s.questions(live, must(s.Leftovers(t.Context(), live))(t)[0])
+		for _, trouble := range []standin.Fault{{Status: http.StatusUnauthorized}, {Status: http.StatusForbidden}, {Hang: time.Hour}} {
+			s.api.Server().Inject(func(*http.Request) standin.Fault { return trouble })
+			for name, ask := range questions {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				if trouble.Hang > 0 {
+					time.AfterFunc(20*time.Millisecond, cancel)
+				}
+				err := ask(ctx)
+				cancel()
+				switch {
+				case err == nil || errors.Is(err, cloud.ErrNoLogin):
+					t.Errorf("%s under %+v: got %v", name, trouble, err)
+				case trouble.Hang > 0 && !errors.Is(err, context.Canceled):
+					t.Errorf("%s hides that it was interrupted: %v", name, err)
+				case slices.ContainsFunc(s.api.Secrets(), func(secret string) bool { return strings.Contains(err.Error(), secret) }):
+					t.Errorf("%s shows a credential: %v", name, err)
+				}
+			}
+		}
+	})
+}
+
+func TestPassingFaultsAreRetried(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+			session, pending := must(s.adapter.Login(t.Context()))(t), make(chan standin.Fault, 1)
+			pending <- standin.Fault{Status: status}
+			close(pending)
+			s.api.Server().Inject(func(*http.Request) standin.Fault { return <-pending })
+			must(session.Offer(t.Context(), cloud.Scope{}))(t)
+			equal(t, "faults not met", len(pending), 0)
+		}
+	})
+}

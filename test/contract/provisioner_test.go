@@ -1,0 +1,142 @@
+package contract
+
+import (
+	"encoding/json"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/templates"
+)
+
+// declared maps "variable.NAME" and "resource.TYPE.NAME" to the blocks of a cloud's template.
+func declared(t *testing.T, name string) map[string]*hclsyntax.Body {
+	blocks := map[string]*hclsyntax.Body{}
+	for _, path := range must(fs.Glob(templates.FS, name+"/*.tf"))(t) {
+		file, diagnostics := hclsyntax.ParseConfig(must(templates.FS.ReadFile(path))(t), path, hcl.InitialPos)
+		if diagnostics.HasErrors() {
+			t.Fatal(diagnostics)
+		}
+		for _, block := range file.Body.(*hclsyntax.Body).Blocks {
+			blocks[block.Type+"."+strings.Join(block.Labels, ".")] = block.Body
+		}
+	}
+	return blocks
+}
+
+func TestInfoDescribesTheTemplate(t *testing.T) {
+	eachAdapter(t, func(t *testing.T, adapter cloud.Adapter) {
+		info := adapter.Info()
+		blocks, types := declared(t, info.Name), map[string]bool{}
+		for address := range blocks {
+			if parts := strings.Split(address, "."); parts[0] == "resource" {
+				types[parts[1]] = true
+			}
+		}
+		named := slices.Concat([]string{info.PoolType}, info.NetworkTypes, info.ImportMayChange, info.UpgradeMayChange)
+		for path := range info.Settings {
+			named = append(named, path)
+		}
+		for _, path := range named {
+			resourceType, _, _ := strings.Cut(path, ".")
+			equal(t, "the template has "+resourceType, types[resourceType], true)
+		}
+		cluster := blocks["resource."+info.ClusterAddress()]
+		guarded := cluster != nil && slices.ContainsFunc(cluster.Blocks, func(b *hclsyntax.Block) bool { return b.Body.Attributes["prevent_destroy"] != nil })
+		equal(t, "the cluster has prevent_destroy", guarded, true)
+		equal(t, "the cluster's bill is named", info.Bills(info.ClusterType, map[string]any{}) != "", true)
+	})
+}
+
+func TestValuesAreTheTemplatesVariables(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		rendered := s.render(s.complete(s.blank(), nil), nil, s.offered("1.36"))
+		var values map[string]any
+		must(0, json.Unmarshal([]byte(rendered), &values))(t)
+		for address, body := range declared(t, s.policy.Name) {
+			if name, ok := strings.CutPrefix(address, "variable."); ok {
+				_, given := values[name]
+				equal(t, name+" has a value", given || body.Attributes["default"] != nil, true)
+				delete(values, name)
+			}
+		}
+		equal(t, "values with no variable", values, map[string]any{})
+		equal(t, "the resolved version is rendered", strings.Contains(rendered, `"`+s.offered("1.36").String()+`"`), true)
+
+		env, secrets, err := s.Credentials(t.Context())
+		equal(t, "Terraform gets a login", len(must(env, err)(t)) > 0 && len(secrets) > 0, true)
+		for _, secret := range slices.Concat(secrets, s.api.Secrets()) {
+			equal(t, "a credential is rendered", strings.Contains(rendered, secret), false)
+		}
+	})
+}
+
+func TestCompletedFileRendersTheSameForAnyone(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		check := func(c *spec.Cluster, live *cloud.Live) {
+			equal(t, "the account is recorded", c.Account+c.Project, must(s.Account(t.Context(), cloud.ScopeOf(c)))(t))
+			again := s.complete(s.reload(c), live)
+			equal(t, "cluster.yaml", string(must(again.Marshal())(t)), string(must(c.Marshal())(t)))
+			version := s.offered("1.36")
+			for range 5 {
+				equal(t, "values", s.render(again, live, version), s.render(c, live, version))
+			}
+		}
+		check(s.complete(s.blank(), nil), nil)
+		live := s.running("1.36")
+		check(s.describe(live), live)
+	})
+}
+
+func TestShortFileTakesTheLivePools(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		live, short := s.running("1.36"), s.blank()
+		short.Region = live.Region
+		equal(t, "pools", s.complete(short, live).Pools, s.describe(live).Pools)
+		equal(t, "the pool", []string{short.Pools[0].Name, short.Pools[0].Size}, []string{live.Pools[0].Name, live.Pools[0].Size})
+	})
+}
+
+func TestWhatIsNotOfferedIsRefused(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		elsewhere, oversized := s.blank(), s.blank()
+		elsewhere.Region = "atlantis-1"
+		oversized.Pools = []spec.Pool{{Name: "a", Size: "colossal", Count: new(3)}}
+		for value, c := range map[string]*spec.Cluster{"atlantis-1": elsewhere, "colossal": oversized} {
+			if err := s.Complete(t.Context(), c, nil); fault.CodeOf(err) != fault.Refused || !strings.Contains(err.Error(), value) {
+				t.Errorf("%s: got exit code %d: %v", value, fault.CodeOf(err), err)
+			}
+		}
+	})
+}
+
+func TestLookingChangesNothing(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		live := s.running("1.36")
+		clusters, inventory := s.api.Clusters(), s.api.Inventory()
+		c := s.describe(live)
+		for _, chore := range must(s.Chores(t.Context(), c, live))(t) {
+			equal(t, chore.Change.Address+" is only for the import", chore.ForImport, true)
+		}
+		blocks, addresses := declared(t, s.policy.Name), map[string]bool{}
+		for _, resource := range must(s.Resources(t.Context(), c, live, ""))(t) {
+			block, _, _ := strings.Cut(resource.Address, "[")
+			equal(t, resource.Address+" is sound, listed once and in the template",
+				resource.ImportID != "" && !resource.Broken && !addresses[resource.Address] && blocks["resource."+block] != nil, true)
+			addresses[resource.Address] = true
+		}
+		equal(t, "the cluster is a resource", addresses[s.adapter.Info().ClusterAddress()], true)
+		for _, claim := range []string{"", "another-claim"} {
+			equal(t, "resources with no cluster", len(must(s.Resources(t.Context(), c, nil, claim))(t)), 0)
+		}
+		equal(t, "clusters", s.api.Clusters(), clusters)
+		equal(t, "inventory", s.api.Inventory(), inventory)
+	})
+}
