@@ -2,28 +2,44 @@
 package look
 
 import (
+	"os"
+	"strings"
+
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kfctl/kfctl/internal/finding"
 )
 
 // Theme is a set of styles. The zero Theme writes no escape codes.
 type Theme struct {
-	Dark                       bool
 	Strong, Muted, Border      lipgloss.Style
 	Accent, Good, Warning, Bad lipgloss.Style
 	// Title heads a pane, and Chip is the open tab.
 	Title, Chip lipgloss.Style
+	highlight   string
+}
+
+// colourless is the theme under NO_COLOR, or else nil.
+func colourless() *Theme {
+	if os.Getenv("NO_COLOR") == "" {
+		return nil
+	}
+	bold, faint := lipgloss.NewStyle().Bold(true), lipgloss.NewStyle().Faint(true)
+	return &Theme{Strong: bold, Title: bold, Bad: bold, Chip: bold.Reverse(true), Muted: faint, Border: faint}
 }
 
 // NewTheme returns the styles for a dark or a light background. Plain text keeps the terminal's own colour.
 func NewTheme(dark bool) *Theme {
+	if theme := colourless(); theme != nil {
+		return theme
+	}
+	pick := lipgloss.LightDark(dark)
 	ink := func(onLight, onDark string) lipgloss.Style {
-		return lipgloss.NewStyle().Foreground(lipgloss.LightDark(dark)(lipgloss.Color(onLight), lipgloss.Color(onDark)))
+		return lipgloss.NewStyle().Foreground(pick(lipgloss.Color(onLight), lipgloss.Color(onDark)))
 	}
 	accent := ink("#4338CA", "#9DA9FF")
 	return &Theme{
-		Dark:    dark,
 		Strong:  lipgloss.NewStyle().Bold(true),
 		Muted:   ink("#5F6878", "#8B93A7"),
 		Border:  ink("#B8BFCC", "#454C60"),
@@ -33,12 +49,17 @@ func NewTheme(dark bool) *Theme {
 		Bad:     ink("#C81E1E", "#FF7B7B"),
 		Title:   accent.Bold(true),
 		Chip:    accent.Bold(true).Reverse(true),
+
+		highlight: ansi.Style{}.BackgroundColor(pick(lipgloss.Color("#EBEDFA"), lipgloss.Color("#272C3F"))).String(),
 	}
 }
 
 // TerminalTheme uses the terminal's own palette, for lines that stay in its history and cannot be redrawn once the
 // background is known.
 func TerminalTheme() *Theme {
+	if theme := colourless(); theme != nil {
+		return theme
+	}
 	base := lipgloss.NewStyle()
 	accent := base.Foreground(lipgloss.Cyan)
 	return &Theme{
@@ -57,15 +78,28 @@ const (
 )
 
 // Severity returns a severity's style and mark.
-func (t *Theme) Severity(severity finding.Severity) (lipgloss.Style, string) {
+func (t *Theme) Severity(severity finding.Severity) (*lipgloss.Style, string) {
 	switch severity {
 	case finding.SeverityOK:
-		return t.Good, MarkGood
+		return &t.Good, MarkGood
 	case finding.SeverityWarning:
-		return t.Warning, MarkWarning
+		return &t.Warning, MarkWarning
 	case finding.SeverityError:
-		return t.Bad, MarkBad
+		return &t.Bad, MarkBad
 	default:
-		return t.Muted, MarkUnknown
+		return &t.Muted, MarkUnknown
 	}
+}
+
+// Highlight puts the selected row on a band of colour.
+func (t *Theme) Highlight(line string, width int) string {
+	return t.highlight + strings.ReplaceAll(Fit(line, width), ansi.ResetStyle, ansi.ResetStyle+t.highlight) + ansi.ResetStyle
+}
+
+// Cursor starts a row.
+func (t *Theme) Cursor(selected bool) string {
+	if selected {
+		return t.Title.Render(MarkCursor) + " "
+	}
+	return "  "
 }

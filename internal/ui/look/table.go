@@ -1,0 +1,117 @@
+package look
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/kfctl/kfctl/internal/report"
+)
+
+const (
+	gap = 2
+	// narrowest is how far a column is cut before another is dropped.
+	narrowest = 20
+)
+
+// Column is a table's heading, and how it gives way on a narrow screen.
+type Column struct {
+	Title string
+	// Optional columns are dropped, the last first.
+	Optional bool
+	Right    bool
+}
+
+// Cell is text from anywhere, which the table makes safe.
+type Cell struct {
+	Text  string
+	Style *lipgloss.Style
+}
+
+// Table is measured once, so that drawing costs only the rows on screen.
+type Table struct {
+	columns []Column
+	rows    [][]Cell
+	widths  []int
+}
+
+// NewTable takes over the rows.
+func NewTable(columns []Column, rows [][]Cell) Table {
+	table := Table{columns: columns, rows: rows, widths: make([]int, len(columns))}
+	for i, column := range columns {
+		table.widths[i] = len(column.Title)
+		for _, row := range rows {
+			row[i].Text = report.Clean(row[i].Text)
+			table.widths[i] = max(table.widths[i], ansi.StringWidth(row[i].Text))
+		}
+	}
+	return table
+}
+
+// fit cuts the widest columns and drops the optional ones until the table fits. A dropped column has no width.
+func (t Table) fit(width int) []int {
+	widths := slices.Clone(t.widths)
+	squeeze := func(least int) bool {
+		used := -gap
+		for i := range widths {
+			if widths[i] = min(widths[i], width); widths[i] > 0 {
+				used += widths[i] + gap
+			}
+		}
+		for ; used > width && slices.Max(widths) > least; used-- {
+			widths[slices.Index(widths, slices.Max(widths))]--
+		}
+		return used <= width
+	}
+	kept := slices.Clone(widths)
+	for i := len(t.columns) - 1; i >= 0 && !squeeze(narrowest); i-- {
+		if t.columns[i].Optional {
+			kept[i] = 0
+		}
+		copy(widths, kept)
+	}
+	squeeze(1)
+	return widths
+}
+
+// Lines draws the heading and the rows that fit. With no scroll, it has no cursor and starts at the top.
+func (t Table) Lines(theme *Theme, scroll *Scroll, width, height int) []string {
+	first, end, margin := 0, min(len(t.rows), height-1), ""
+	if scroll != nil {
+		first, end = scroll.Select(scroll.At, len(t.rows), height-1)
+		margin = theme.Cursor(false)
+	}
+	widths := t.fit(width - len(margin))
+	heading := make([]Cell, len(t.columns))
+	for i, column := range t.columns {
+		heading[i] = Cell{column.Title, &theme.Muted}
+	}
+	lines := []string{margin + t.line(heading, widths)}
+	for i := first; i < end; i++ {
+		if scroll != nil && i == scroll.At {
+			lines = append(lines, theme.Highlight(theme.Cursor(true)+t.line(t.rows[i], widths), width))
+		} else {
+			lines = append(lines, margin+t.line(t.rows[i], widths))
+		}
+	}
+	return lines
+}
+
+func (t Table) line(row []Cell, widths []int) string {
+	var cells []string
+	for i, cell := range row {
+		if widths[i] <= 0 {
+			continue
+		}
+		if t.columns[i].Right {
+			cell.Text = strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell.Text), 0)) + cell.Text
+		}
+		if cell.Text = Fit(cell.Text, widths[i]); cell.Style != nil {
+			cell.Text = cell.Style.Render(cell.Text)
+		}
+		cells = append(cells, cell.Text)
+	}
+	return strings.Join(cells, strings.Repeat(" ", gap))
+}
