@@ -93,6 +93,9 @@ func (p Program) Command() *cobra.Command {
 	addGroup(root, "Clusters",
 		c.listCommand(),
 	)
+	addGroup(root, "Inside a cluster",
+		parentCommand("manifests", "Check, plan and apply what goes inside a cluster", c.manifestsCheckCommand()),
+	)
 	c.addVersion(root)
 	return root
 }

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+func (c *cli) manifestsCheckCommand() *cobra.Command {
+	var paths []string
+	var to versions.Minor
+	cmd := &cobra.Command{
+		Use:   "check -f PATH...",
+		Short: "Find removed and deprecated APIs, with no cluster",
+		Long: "Judge the API version of each object in YAML and JSON files against a Kubernetes minor: --to, or else the newest\n" +
+			"pin in versions.yaml. Files that are not manifests are passed over. Exits 2 if an API is removed, and 3 if a\n" +
+			"manifest cannot be read.",
+		Example: "  kfctl manifests check -f platform/ --to 1.37\n  helm template ./chart | kfctl manifests check -f -",
+		RunE: func(cmd *cobra.Command, more []string) error {
+			// A shell turns -f *.yaml into one flag and further arguments.
+			if paths = append(paths, more...); len(paths) == 0 {
+				return fault.Invalid("no manifests are named").Fix("Name a file or a folder with -f, as in kfctl manifests check -f .")
+			}
+			return c.findings(func() (finding.Report, error) { return c.app.CheckManifests(cmd.Context(), paths, c.In, to) })
+		},
+	}
+	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "`PATH` of a file or folder, or - for stdin; may be repeated")
+	c.minorFlag(cmd, &to, "judge against this `MINOR` (default: the newest pin)")
+	c.findingFlags(cmd)
+	c.clockFlags(cmd.Flags())
+	return cmd
+}
