@@ -1,0 +1,103 @@
+// Package google is the adapter for Google Kubernetes Engine.
+package google
+
+import (
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+)
+
+const (
+	cloudName   = "google"
+	clusterType = "google_container_cluster"
+	poolType    = "google_container_node_pool"
+	natType     = "google_compute_router_nat"
+	networkType = "google_compute_network"
+	subnetType  = "google_compute_subnetwork"
+	nodeSkew    = 2
+	loginHelp   = "Run gcloud auth application-default login, or set GOOGLE_CREDENTIALS or GOOGLE_OAUTH_ACCESS_TOKEN."
+)
+
+// Adapter is GKE, Standard and Autopilot.
+type Adapter struct{}
+
+// NewSettings implements cloud.Adapter.
+func (Adapter) NewSettings() any { return &Settings{} }
+
+// Info implements cloud.Adapter.
+func (Adapter) Info() cloud.Info {
+	labelsAndFloor := []string{
+		clusterType + ".resource_labels", clusterType + ".terraform_labels", clusterType + ".effective_labels",
+		clusterType + ".min_master_version", clusterType + ".deletion_protection",
+	}
+	return cloud.Info{
+		Name:           cloudName,
+		LoginHelp:      loginHelp,
+		ListPermission: "the role roles/container.clusterViewer in a project where container.googleapis.com is enabled",
+		ClusterType:    clusterType,
+		PoolType:       poolType,
+		NetworkTypes:   []string{networkType, subnetType},
+		Settings: map[string]string{
+			clusterType + ".location":                          "region",
+			clusterType + ".project":                           "project",
+			clusterType + ".release_channel":                   "channel",
+			clusterType + ".resource_labels":                   "tags",
+			clusterType + ".enable_autopilot":                  "google.autopilot",
+			clusterType + ".node_locations":                    "google.zones",
+			clusterType + ".network":                           "google.network",
+			clusterType + ".subnetwork":                        "google.subnetwork",
+			clusterType + ".master_authorized_networks_config": "google.authorized_networks",
+			clusterType + ".maintenance_policy":                "google.maintenance_window",
+			networkType + ".project":                           "project",
+			subnetType + ".region":                             "region",
+			subnetType + ".ip_cidr_range":                      "google.node_cidr",
+			poolType:                                           "node_pools",
+			poolType + ".location":                             "region",
+			poolType + ".node_config.service_account":          "google.service_account",
+		},
+		ImportMayChange:  labelsAndFloor,
+		UpgradeMayChange: labelsAndFloor,
+		DeletionLock:     "deletion_protection",
+		DestroyRetries:   []string{"is already being used by", "resourceInUseByAnotherResource", "incompatible operation"},
+		NodeSkew:         nodeSkew,
+		Bills:            bills,
+	}
+}
+
+func bills(resourceType string, attributes map[string]any) string {
+	switch resourceType {
+	case clusterType:
+		if attributes["enable_autopilot"] == true {
+			return "cluster management, about $73 a month, and what its pods request"
+		}
+		return "cluster management, about $73 a month"
+	case poolType:
+		return poolBill(attributes)
+	case natType:
+		return "Cloud NAT: its addresses, each node that uses it, and its traffic"
+	}
+	return ""
+}
+
+func poolBill(pool map[string]any) string {
+	block := func(name string) map[string]any {
+		blocks, _ := pool[name].([]any)
+		if len(blocks) == 0 {
+			return nil
+		}
+		first, _ := blocks[0].(map[string]any)
+		return first
+	}
+	node := block("node_config")
+	machines := fmt.Sprintf("%v with a %v GB disk", node["machine_type"], node["disk_size_gb"])
+	if node["spot"] == true {
+		machines = "spot " + machines
+	}
+	if limits := block("autoscaling"); limits != nil {
+		return fmt.Sprintf("%v to %v x %s", limits["total_min_node_count"], limits["total_max_node_count"], machines)
+	}
+	if zones, _ := pool["node_locations"].([]any); len(zones) > 1 {
+		return fmt.Sprintf("%v x %s in each of %d zones", pool["node_count"], machines, len(zones))
+	}
+	return fmt.Sprintf("%v x %s", pool["node_count"], machines)
+}

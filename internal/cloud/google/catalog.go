@@ -1,0 +1,123 @@
+package google
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+var zoneSuffix = regexp.MustCompile(`-([a-z]|ai\d+[a-z])$`)
+
+func regionOf(location string) string { return zoneSuffix.ReplaceAllString(location, "") }
+
+func isZone(location string) bool { return regionOf(location) != location }
+
+// Catalog implements cloud.Observer. Any zone of a region may stand for it, to make a zonal cluster.
+func (s *session) Catalog(ctx context.Context, scope cloud.Scope) (cloud.Catalog, error) {
+	scope, err := s.fill(scope)
+	if err != nil {
+		return cloud.Catalog{}, err
+	}
+	regions, err := s.regions(ctx, scope.Project)
+	if err != nil {
+		return cloud.Catalog{}, err
+	}
+	catalog := cloud.Catalog{Regions: choicesOf(regions), DefaultRegion: s.defaults.Region, DefaultSize: defaultSize}
+	if zones := regions.zonesOf(scope.Region); len(zones) > 0 {
+		if slices.Contains(zones, scope.Region) {
+			zones = []string{scope.Region}
+		}
+		sizes, err := s.machineTypes(ctx, scope.Project, zones[:1])
+		catalog.Sizes = sizes[zones[0]]
+		return catalog, err
+	}
+	return catalog, nil
+}
+
+func choicesOf(resources []resource) []cloud.Choice {
+	choices := make([]cloud.Choice, len(resources))
+	for i, r := range resources {
+		choices[i].ID = r.Name
+		if r.Description != r.Name {
+			choices[i].Description = r.Description
+		}
+	}
+	return choices
+}
+
+type regionList []resource
+
+func (s *session) regions(ctx context.Context, project string) (regionList, error) {
+	return s.list(ctx, "projects/"+project+"/regions")
+}
+
+// zonesOf lists the zones of a location's region in order, without those that are only for accelerators.
+func (regions regionList) zonesOf(location string) []string {
+	var zones []string
+	for _, region := range regions {
+		for _, link := range region.Zones {
+			if zone := path.Base(link); region.Name == regionOf(location) && !strings.HasPrefix(zone, region.Name+"-ai") {
+				zones = append(zones, zone)
+			}
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
+func (regions regionList) checkLocation(c *spec.Cluster) error {
+	if zones := regions.zonesOf(c.Region); isZone(c.Region) && len(zones) > 0 {
+		return regions.checkZone(c, "region", c.Region)
+	}
+	return cloud.CheckChoice(c, "region", "region", c.Region, choicesOf(regions))
+}
+
+func (regions regionList) checkZone(c *spec.Cluster, setting, zone string) error {
+	var choices []cloud.Choice
+	for _, known := range regions.zonesOf(c.Region) {
+		choices = append(choices, cloud.Choice{ID: known})
+	}
+	return cloud.CheckChoice(c, setting, "zone", zone, choices)
+}
+
+// blameLocation returns a refusal if a call failed because its location does not exist.
+func (s *session) blameLocation(ctx context.Context, scope cloud.Scope, failure error) error {
+	if !slices.Contains([]int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound}, statusOf(failure)) {
+		return nil
+	}
+	if regions, err := s.regions(ctx, scope.Project); err == nil {
+		return regions.checkLocation(&spec.Cluster{Region: scope.Region})
+	}
+	return nil
+}
+
+// machineTypes lists the sizes in each zone.
+func (s *session) machineTypes(ctx context.Context, project string, zones []string) (map[string][]cloud.Choice, error) {
+	lists := make([][]resource, len(zones))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, zone := range zones {
+		group.Go(func() (err error) {
+			lists[i], err = s.list(ctx, "projects/"+project+"/zones/"+zone+"/machineTypes")
+			return err
+		})
+	}
+	err := group.Wait()
+	sizes := map[string][]cloud.Choice{}
+	for i, zone := range zones {
+		sizes[zone] = choicesOf(lists[i])
+	}
+	return sizes, err
+}
+
+// offersSize takes a custom size on trust, as no list holds those.
+func offersSize(sizes []cloud.Choice, size string) bool {
+	return strings.Contains(size, "custom-") || slices.ContainsFunc(sizes, func(c cloud.Choice) bool { return c.ID == size })
+}

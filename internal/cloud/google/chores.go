@@ -1,0 +1,78 @@
+package google
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	pb "cloud.google.com/go/container/apiv1/containerpb"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// Chores implements cloud.Provisioner.
+func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) ([]cloud.Chore, error) {
+	if live = survivor(c, live); live == nil || live.Health == cloud.Failed {
+		return nil, nil
+	}
+	var chores []cloud.Chore
+	for i, pool := range c.Pools {
+		kept, err := keptPool(c, i, native(live))
+		if err != nil {
+			return nil, err
+		}
+		if has := taintList(userTaints(kept, pool.Taints)); kept != nil && has != taintList(pool.Taints) {
+			chores = append(chores, s.setTaints(live, kept, has, pool))
+		}
+		if twins := poolsNamed(native(live), pool.Name); len(twins) > 1 {
+			chores = append(chores, s.retirePools(live, twins, "left by a replacement that was cut short"))
+		}
+	}
+	if initial := poolsNamed(native(live), initialPool); len(initial) > 0 {
+		chores = append(chores, s.retirePools(live, initial, "GKE's initial pool, left by a create that was cut short"))
+	}
+	return chores, nil
+}
+
+func taintList(taints []spec.Taint) string {
+	var texts []string
+	for _, taint := range taints {
+		texts = append(texts, fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect))
+	}
+	return strings.Join(sorted(texts), ", ")
+}
+
+func (s *session) setTaints(live *cloud.Live, running *pb.NodePool, has string, pool spec.Pool) cloud.Chore {
+	return cloud.Chore{
+		Change: event.Change{
+			Address: poolAddress(pool.Name), Action: event.Update,
+			Fields: []event.Field{{Path: "node_config.taint", Before: has, After: taintList(pool.Taints)}},
+		},
+		Do: func(ctx context.Context) error {
+			return s.change(ctx, live, "change the taints of pool "+pool.Name, func(ctx context.Context) (*pb.Operation, error) {
+				return s.gke.UpdateNodePool(ctx, &pb.UpdateNodePoolRequest{Name: poolPath(live, running), Taints: &pb.NodeTaints{Taints: nodeTaints(pool.Taints)}})
+			})
+		},
+	}
+}
+
+// retirePools deletes pools that the apply has just made successors for. That makes it a replacement to the guard,
+// so that running a command again is enough to finish it.
+func (s *session) retirePools(live *cloud.Live, pools []*pb.NodePool, reason string) cloud.Chore {
+	return cloud.Chore{
+		Change: event.Change{Address: poolAddress(poolKey(pools[0])), Action: event.Replace, Reason: reason},
+		Do: func(ctx context.Context) error {
+			for _, pool := range pools {
+				err := s.change(ctx, live, "delete pool "+pool.GetName(), func(ctx context.Context) (*pb.Operation, error) {
+					return s.gke.DeleteNodePool(ctx, &pb.DeleteNodePoolRequest{Name: poolPath(live, pool)})
+				})
+				if err != nil && !isNotFound(err) {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}

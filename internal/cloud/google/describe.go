@@ -1,0 +1,204 @@
+package google
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	pb "cloud.google.com/go/container/apiv1/containerpb"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// Describe implements cloud.Provisioner.
+func (s *session) Describe(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
+	c.Tags = withoutPrefixes(native(live).GetResourceLabels(), ownLabelPrefix, "goog-")
+	return s.takeFromLive(ctx, c, live)
+}
+
+func withoutPrefixes(labels map[string]string, prefixes ...string) map[string]string {
+	labels = maps.Clone(labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	return labels
+}
+
+// takeFromLive fills what the file leaves out from the cluster that runs.
+func (s *session) takeFromLive(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
+	g, cluster := settingsOf(c), native(live)
+	c.Region, c.Project, c.Channel = cmp.Or(c.Region, live.Region), cmp.Or(c.Project, live.Project), cmp.Or(c.Channel, live.Channel)
+	g.Autopilot = cmp.Or(g.Autopilot, new(cluster.GetAutopilot().GetEnabled()))
+	g.PrivateNodes = cmp.Or(g.PrivateNodes, new(cluster.GetNetworkConfig().GetDefaultEnablePrivateNodes()))
+	g.PrivateEndpoint = cmp.Or(g.PrivateEndpoint, new(hasPrivateEndpoint(cluster)))
+	if g.AuthorizedNetworks == nil {
+		for _, block := range allowList(cluster).GetCidrBlocks() {
+			g.AuthorizedNetworks = append(g.AuthorizedNetworks, block.GetCidrBlock())
+		}
+	}
+	if len(g.Zones) == 0 && c.Region == live.Region && !*g.Autopilot {
+		g.Zones = sorted(cluster.GetLocations())
+	}
+	if err := s.takeNetwork(ctx, c, cluster); err != nil {
+		return err
+	}
+	if err := s.takeAccount(ctx, c, cluster); err != nil {
+		return err
+	}
+	return s.takePools(ctx, c, live)
+}
+
+func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+
+func hasPrivateEndpoint(cluster *pb.Cluster) bool {
+	byIP := cluster.GetControlPlaneEndpointsConfig().GetIpEndpointsConfig()
+	return byIP != nil && !byIP.GetEnablePublicEndpoint()
+}
+
+// allowList is nil where any address may reach the API server.
+func allowList(cluster *pb.Cluster) *pb.MasterAuthorizedNetworksConfig {
+	if list := cluster.GetControlPlaneEndpointsConfig().GetIpEndpointsConfig().GetAuthorizedNetworksConfig(); list.GetEnabled() {
+		return list
+	}
+	return nil
+}
+
+func (s *session) takeNetwork(ctx context.Context, c *spec.Cluster, cluster *pb.Cluster) error {
+	g, on := settingsOf(c), cluster.GetNetworkConfig()
+	if g.ownsNetwork() && (g.NodeCIDR == "" || g.PodCIDR == "") && on.GetNetwork() == namesOf(c).network {
+		subnet, err := s.get(ctx, s.compute, on.GetSubnetwork())
+		if err != nil {
+			return err
+		}
+		if subnet.claim() != "" {
+			g.NodeCIDR = cmp.Or(g.NodeCIDR, subnet.IPCidrRange)
+			g.PodCIDR = cmp.Or(g.PodCIDR, cluster.GetClusterIpv4Cidr())
+		}
+	}
+	if g.NodeCIDR != "" || g.PodCIDR != "" {
+		return nil
+	}
+	g.Network = cmp.Or(g.Network, shortPath(c, on.GetNetwork()))
+	if network, _ := networkPaths(c); network == on.GetNetwork() {
+		g.Subnetwork = cmp.Or(g.Subnetwork, shortPath(c, on.GetSubnetwork()))
+	}
+	return nil
+}
+
+// nodeAccount is the account of most of a cluster's nodes, or kfctl's own if any of them has that.
+func nodeAccount(cluster *pb.Cluster, own string) string {
+	if cluster.GetAutopilot().GetEnabled() {
+		return cmp.Or(cluster.GetAutoscaling().GetAutoprovisioningNodePoolDefaults().GetServiceAccount(), defaultAccount)
+	}
+	uses, most := map[string]int{}, ""
+	for _, pool := range cluster.GetNodePools() {
+		account := poolAccount(pool)
+		if account == own {
+			return own
+		}
+		if uses[account]++; uses[account] > uses[most] {
+			most = account
+		}
+	}
+	return most
+}
+
+func (s *session) takeAccount(ctx context.Context, c *spec.Cluster, cluster *pb.Cluster) error {
+	g, own := settingsOf(c), namesOf(c)
+	if !g.ownsAccount() || len(g.NodeRoles) > 0 {
+		return nil
+	}
+	if account := nodeAccount(cluster, own.accountEmail); account != own.accountEmail && account != "" {
+		g.ServiceAccount = account
+		return nil
+	}
+	var err error
+	g.NodeRoles, err = s.rolesOf(ctx, c.Project, own.accountEmail)
+	return err
+}
+
+// rolesOf lists the roles that a service account holds in a project with no condition.
+func (s *session) rolesOf(ctx context.Context, project, email string) ([]string, error) {
+	type policy struct {
+		Bindings []struct {
+			Role    string
+			Members []string
+		}
+	}
+	found, err := send[policy](ctx, s, "read the roles in project "+project, http.MethodPost, s.resourceManager+"projects/"+project+":getIamPolicy")
+	if err != nil {
+		return nil, err
+	}
+	var roles []string
+	for _, binding := range found.Bindings {
+		// This version of the policy shows a condition in the role's name.
+		if slices.Contains(binding.Members, "serviceAccount:"+email) && !strings.Contains(binding.Role, "_withcond_") {
+			roles = append(roles, binding.Role)
+		}
+	}
+	return sorted(roles), nil
+}
+
+func (s *session) takePools(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
+	g, cluster := settingsOf(c), native(live)
+	if len(c.Pools) == 0 && !*g.Autopilot && len(managedPools(cluster)) > 0 {
+		sizes, err := s.groupSizes(ctx, live.Project)
+		if err != nil {
+			return err
+		}
+		for _, running := range managedPools(cluster) {
+			pool := describePool(running, sizes.of(running))
+			c.Pools = append(c.Pools, pool)
+			describePoolSettings(c, pool, running)
+		}
+	}
+	for i := range c.Pools {
+		pool := &c.Pools[i]
+		if running := poolsNamed(cluster, pool.Name); len(running) > 0 {
+			has := describePool(running[0], 0)
+			pool.Size, pool.Image, pool.DiskGB = cmp.Or(pool.Size, has.Size), cmp.Or(pool.Image, has.Image), cmp.Or(pool.DiskGB, has.DiskGB)
+		}
+	}
+	return nil
+}
+
+func describePool(running *pb.NodePool, nodes int) spec.Pool {
+	config, zones := running.GetConfig(), max(len(running.GetLocations()), 1)
+	pool := spec.Pool{
+		Name: poolKey(running), Size: config.GetMachineType(), Spot: config.GetSpot(), Image: strings.ToLower(config.GetImageType()),
+		DiskGB: int(config.GetDiskSizeGb()), Labels: config.GetLabels(), Taints: userTaints(running, nil),
+		Tags: withoutPrefixes(config.GetResourceLabels(), ownLabelPrefix, "goog-gke"),
+	}
+	switch limits := running.GetAutoscaling(); {
+	case !limits.GetEnabled():
+		// The provider rounds zones of uneven size down.
+		pool.Count = new(nodes / zones * zones)
+	case limits.GetTotalMaxNodeCount() > 0:
+		pool.Min, pool.Max = new(int(limits.GetTotalMinNodeCount())), new(int(limits.GetTotalMaxNodeCount()))
+	default:
+		pool.Min, pool.Max = new(int(limits.GetMinNodeCount())*zones), new(int(limits.GetMaxNodeCount())*zones)
+	}
+	return pool
+}
+
+// describePoolSettings records where a pool differs from what the cluster's settings would give it.
+func describePoolSettings(c *spec.Cluster, pool spec.Pool, running *pb.NodePool) {
+	g := settingsOf(c)
+	own := g.Pools[pool.Name]
+	if zones := sorted(running.GetLocations()); len(own.Zones) == 0 && !slices.Equal(zones, poolZones(g, pool)) {
+		own.Zones = zones
+	}
+	if account := poolAccount(running); own.ServiceAccount == "" && account != wantedAccount(c, pool) {
+		own.ServiceAccount = account
+	}
+	if len(own.Zones) > 0 || own.ServiceAccount != "" {
+		if g.Pools == nil {
+			g.Pools = map[string]PoolSettings{}
+		}
+		g.Pools[pool.Name] = own
+	}
+}

@@ -1,0 +1,220 @@
+package google
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// Settings is the google section of cluster.yaml.
+type Settings struct {
+	Autopilot *bool    `yaml:"autopilot,omitempty"`
+	Zones     []string `yaml:"zones,omitempty,flow"`
+	// Network and Subnetwork name ones that exist. Without them kfctl makes its own, from NodeCIDR and PodCIDR.
+	Network       string `yaml:"network,omitempty"`
+	Subnetwork    string `yaml:"subnetwork,omitempty"`
+	PodsRange     string `yaml:"pods_range,omitempty"`
+	ServicesRange string `yaml:"services_range,omitempty"`
+	NodeCIDR      string `yaml:"node_cidr,omitempty"`
+	PodCIDR       string `yaml:"pod_cidr,omitempty"`
+	NAT           *bool  `yaml:"nat,omitempty"`
+
+	PrivateNodes       *bool    `yaml:"private_nodes,omitempty"`
+	PrivateEndpoint    *bool    `yaml:"private_endpoint,omitempty"`
+	AuthorizedNetworks []string `yaml:"authorized_networks,omitempty"`
+	// ServiceAccount names one that exists. Without it kfctl makes its own, with NodeRoles.
+	ServiceAccount string   `yaml:"service_account,omitempty"`
+	NodeRoles      []string `yaml:"node_roles,omitempty"`
+
+	MaintenanceWindow *MaintenanceWindow      `yaml:"maintenance_window,omitempty"`
+	Pools             map[string]PoolSettings `yaml:"pools,omitempty"`
+}
+
+// PoolSettings is where one pool differs from its cluster.
+type PoolSettings struct {
+	Zones          []string `yaml:"zones,omitempty,flow"`
+	ServiceAccount string   `yaml:"service_account,omitempty"`
+}
+
+// MaintenanceWindow is when GKE may upgrade the cluster, in UTC. No days means every day.
+type MaintenanceWindow struct {
+	Days  []string `yaml:"days,omitempty,flow"`
+	Start string   `yaml:"start"`
+	Hours int      `yaml:"hours"`
+}
+
+const (
+	defaultAccount = "default"
+	clockLayout    = "15:04"
+)
+
+var (
+	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
+	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	networkShape = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/global/networks/)?[a-z][-a-z0-9]*$`)
+	subnetShape  = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/regions/[-a-z0-9]+/subnetworks/)?[a-z][-a-z0-9]*$`)
+	accountShape = regexp.MustCompile(`^(default|[-a-z0-9]+@[-a-z0-9.]+\.gserviceaccount\.com)$`)
+	roleShape    = regexp.MustCompile(`^((projects|organizations)/[-a-z0-9.:]+/)?roles/[\w.]+$`)
+)
+
+func settingsOf(c *spec.Cluster) *Settings {
+	settings, _ := c.Settings.(*Settings)
+	return settings
+}
+
+func (g *Settings) ownsNetwork() bool { return g.Network == "" }
+func (g *Settings) ownsAccount() bool { return g.ServiceAccount == "" }
+
+func isTrue(setting *bool) bool { return setting != nil && *setting }
+
+// tidy spells names as Google does.
+func (g *Settings) tidy() {
+	lower := func(list []string) []string {
+		for i := range list {
+			list[i] = strings.ToLower(list[i])
+		}
+		return list
+	}
+	g.Network, g.Subnetwork = pathOf(strings.ToLower(g.Network)), pathOf(strings.ToLower(g.Subnetwork))
+	g.Zones, g.ServiceAccount = lower(g.Zones), strings.ToLower(g.ServiceAccount)
+	for name, pool := range g.Pools {
+		g.Pools[name] = PoolSettings{Zones: lower(pool.Zones), ServiceAccount: strings.ToLower(pool.ServiceAccount)}
+	}
+	for i, text := range g.AuthorizedNetworks {
+		if address, err := netip.ParseAddr(text); err == nil {
+			g.AuthorizedNetworks[i] = netip.PrefixFrom(address, address.BitLen()).String()
+		}
+	}
+}
+
+func checkNetworkSettings(c *spec.Cluster) error {
+	g := settingsOf(c)
+	switch {
+	case g.ownsNetwork() && (g.Subnetwork != "" || g.PodsRange != "" || g.ServicesRange != ""):
+		return c.Errorf("google", "subnetwork, pods_range and services_range belong to a network that exists").Fix("Add network: with its name, or remove them.")
+	case !g.ownsNetwork() && (g.NodeCIDR != "" || g.PodCIDR != ""):
+		return c.Errorf("google.network", "node_cidr and pod_cidr are for a network that kfctl makes").Fix("Remove them, or remove network.")
+	case !g.ownsNetwork() && !networkShape.MatchString(g.Network):
+		return c.Errorf("google.network", "%q is not a network", g.Network).Fix("Write its name, or projects/PROJECT/global/networks/NAME.")
+	case g.Subnetwork != "" && !subnetShape.MatchString(g.Subnetwork):
+		return c.Errorf("google.subnetwork", "%q is not a subnet", g.Subnetwork).Fix("Write its name, or projects/PROJECT/regions/REGION/subnetworks/NAME.")
+	}
+	for i, text := range g.AuthorizedNetworks {
+		if _, err := parseRange(c, fmt.Sprintf("google.authorized_networks.%d", i), text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parseRange(c *spec.Cluster, setting, text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(text)
+	switch {
+	case err != nil:
+		return prefix, c.Errorf(setting, "%q is not a range of addresses", text).Fix("Write it like 10.0.0.0/20.")
+	case prefix != prefix.Masked():
+		return prefix, c.Errorf(setting, "%s does not start its range", text).Fix("Write %s.", prefix.Masked())
+	}
+	return prefix, nil
+}
+
+func checkOwnRanges(c *spec.Cluster) error {
+	g := settingsOf(c)
+	nodes, err := parseRange(c, "google.node_cidr", g.NodeCIDR)
+	if err != nil {
+		return err
+	}
+	pods, err := parseRange(c, "google.pod_cidr", g.PodCIDR)
+	switch {
+	case err != nil:
+		return err
+	case !nodes.Addr().Is4() || nodes.Bits() > 29:
+		return c.Errorf("google.node_cidr", "GKE cannot put nodes in %s", nodes).Fix("Use an IPv4 range of /29 or larger.")
+	case !pods.Addr().Is4() || pods.Bits() > 21:
+		return c.Errorf("google.pod_cidr", "GKE cannot put pods in %s: each node takes a /24", pods).Fix("Use an IPv4 range of /21 or larger.")
+	case nodes.Overlaps(pods):
+		return c.Errorf("google", "node_cidr %s and pod_cidr %s overlap", nodes, pods).Fix("Move one of them.")
+	}
+	return nil
+}
+
+func checkAccountSettings(c *spec.Cluster) error {
+	g := settingsOf(c)
+	if !g.ownsAccount() && len(g.NodeRoles) > 0 {
+		return c.Errorf("google.node_roles", "node_roles are for the service account that kfctl makes").Fix("Remove them, or remove service_account.")
+	}
+	for i, role := range g.NodeRoles {
+		if !roleShape.MatchString(role) {
+			return c.Errorf(fmt.Sprintf("google.node_roles.%d", i), "%q is not a role", role).Fix("Write it like roles/artifactregistry.reader.")
+		}
+	}
+	return checkAccount(c, "google.service_account", g.ServiceAccount)
+}
+
+func checkAccount(c *spec.Cluster, setting, account string) error {
+	if account != "" && !accountShape.MatchString(account) {
+		return c.Errorf(setting, "%q is not a service account", account).Fix("Write its email, as in nodes@%s.iam.gserviceaccount.com.", c.Project)
+	}
+	return nil
+}
+
+// checkTags holds tags to the rules of Google's resource labels.
+func checkTags(c *spec.Cluster, setting string, tags map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		switch {
+		case strings.HasPrefix(key, ownLabelPrefix):
+			return c.Errorf(setting+"."+key, "tags that start with %s are kfctl's own", ownLabelPrefix).Fix("Rename or remove %s.", key)
+		case !labelKey.MatchString(key) || !labelValue.MatchString(tags[key]):
+			return c.Errorf(setting+"."+key, "%q: %q cannot be a Google label", key, tags[key]).
+				Fix("Use at most 63 lower-case letters, digits, hyphens and underscores, and start the key with a letter.")
+		}
+	}
+	return nil
+}
+
+// windowValues is a window as the provider takes it. Without a recurrence it is daily, and Start is a time of day.
+type windowValues struct {
+	Start      string  `json:"start"`
+	End        *string `json:"end"`
+	Recurrence *string `json:"recurrence"`
+}
+
+func (w *MaintenanceWindow) values(c *spec.Cluster) (*windowValues, error) {
+	const setting = "google.maintenance_window"
+	clock, err := time.Parse(clockLayout, w.Start)
+	if err != nil {
+		return nil, c.Errorf(setting+".start", "%q is not a time of day", w.Start).Fix(`Write start: "03:00", in UTC.`)
+	}
+	var days []string
+	known := 0
+	for day := range time.Weekday(7) {
+		before := known
+		for _, written := range w.Days {
+			if len(written) >= 2 && strings.HasPrefix(strings.ToLower(day.String()), strings.ToLower(written)) {
+				known++
+			}
+		}
+		if known > before || len(w.Days) == 0 {
+			days = append(days, strings.ToUpper(day.String()[:2]))
+		}
+	}
+	if known < len(w.Days) {
+		return nil, c.Errorf(setting+".days", "%q are not all days of the week", w.Days).Fix("Write them like [sat, sun].")
+	}
+	// GKE wants 48 hours in any 32 days, in stretches of four or more.
+	if w.Hours < 4 || w.Hours > 24 || w.Hours*len(days) < 12 {
+		return nil, c.Errorf(setting, "GKE needs a window of 4 to 24 hours, and 12 hours a week in all").Fix("Change hours, or add days.")
+	}
+	// Only the time of day counts, once the first window has passed.
+	start := clock.AddDate(2026, 0, 0)
+	return &windowValues{
+		Start: start.Format(time.RFC3339), End: new(start.Add(time.Duration(w.Hours) * time.Hour).Format(time.RFC3339)),
+		Recurrence: new("FREQ=WEEKLY;BYDAY=" + strings.Join(days, ",")),
+	}, nil
+}

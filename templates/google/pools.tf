@@ -1,0 +1,84 @@
+# A pool has no version here: GKE upgrades it, and so does kfctl upgrade.
+resource "google_container_node_pool" "this" {
+  for_each = var.node_pools
+
+  name               = each.value.name
+  cluster            = google_container_cluster.this.name
+  location           = var.location
+  node_locations     = each.value.zones
+  node_count         = each.value.count
+  initial_node_count = each.value.initial_count
+
+  dynamic "autoscaling" {
+    for_each = each.value.autoscaling[*]
+    content {
+      min_node_count       = autoscaling.value.min
+      max_node_count       = autoscaling.value.max
+      total_min_node_count = autoscaling.value.total_min
+      total_max_node_count = autoscaling.value.total_max
+    }
+  }
+
+  management {
+    auto_repair  = true
+    auto_upgrade = true
+  }
+
+  upgrade_settings {
+    max_surge       = 1
+    max_unavailable = 0
+  }
+
+  node_config {
+    machine_type    = each.value.machine_type
+    image_type      = each.value.image_type
+    disk_size_gb    = each.value.disk_gb
+    spot            = each.value.spot
+    service_account = coalesce(each.value.service_account, local.node_account)
+    oauth_scopes    = local.node_scopes
+    labels          = each.value.labels
+    resource_labels = each.value.resource_labels
+    metadata        = { disable-legacy-endpoints = "true" }
+
+    dynamic "taint" {
+      for_each = each.value.taints
+      content {
+        key    = taint.value.key
+        value  = taint.value.value
+        effect = taint.value.effect
+      }
+    }
+
+    shielded_instance_config {
+      enable_secure_boot          = true
+      enable_integrity_monitoring = true
+    }
+
+    dynamic "workload_metadata_config" {
+      for_each = var.workload_identity ? [1] : []
+      content {
+        mode = "GKE_METADATA"
+      }
+    }
+  }
+
+  lifecycle {
+    create_before_destroy = true
+
+    ignore_changes = [
+      # Used only to create the pool.
+      initial_node_count, management, upgrade_settings, node_config[0].metadata, node_config[0].oauth_scopes,
+      node_config[0].shielded_instance_config, node_config[0].workload_metadata_config,
+      # The provider does not import taints, and would write them to an adopted pool again. kfctl apply changes them.
+      node_config[0].taint,
+      # Not set here: left as GKE, or whoever made the pool, has them.
+      placement_policy, queued_provisioning, node_config[0].advanced_machine_features, node_config[0].boot_disk_kms_key,
+      node_config[0].ephemeral_storage_local_ssd_config, node_config[0].fast_socket, node_config[0].gvnic,
+      node_config[0].host_maintenance_policy, node_config[0].local_nvme_ssd_block_config, node_config[0].node_group,
+      node_config[0].preemptible, node_config[0].reservation_affinity, node_config[0].resource_manager_tags,
+      node_config[0].sandbox_config, node_config[0].secondary_boot_disks, node_config[0].sole_tenant_config,
+      node_config[0].storage_pools, node_config[0].tags, node_config[0].enable_confidential_storage,
+      node_config[0].flex_start, node_config[0].local_ssd_encryption_mode, node_config[0].max_run_duration,
+    ]
+  }
+}

@@ -1,0 +1,114 @@
+variable "location" {
+  description = "A region for a regional cluster, or a zone for a zonal one."
+  type        = string
+}
+
+variable "region" {
+  description = "The region of the location."
+  type        = string
+}
+
+variable "zones" {
+  description = "Where nodes run, apart from a zonal cluster's own zone. Null leaves that to GKE."
+  type        = list(string)
+}
+
+variable "autopilot" {
+  description = "Whether GKE manages the nodes."
+  type        = bool
+}
+
+variable "channel" {
+  description = "The release channel."
+  type        = string
+}
+
+variable "version_floor" {
+  description = "The version last asked for. The channel upgrades past it. Null for an imported cluster until its first upgrade."
+  type        = string
+}
+
+variable "labels" {
+  description = "The cluster's resource labels."
+  type        = map(string)
+}
+
+variable "network" {
+  description = "The network and subnet: their names when they are to be created, and otherwise their paths."
+  type = object({
+    create         = bool
+    name           = string
+    subnetwork     = string
+    node_cidr      = string
+    pod_cidr       = string
+    pods_range     = string
+    services_range = string
+  })
+}
+
+variable "nat" {
+  description = "The name of the router and NAT gateway to create, or null for none."
+  type        = string
+}
+
+variable "private_nodes" {
+  description = "Whether nodes have no public address."
+  type        = bool
+}
+
+variable "private_endpoint" {
+  description = "Whether the API server has no public address."
+  type        = bool
+}
+
+variable "authorized_networks" {
+  description = "The ranges that may reach the API server, each with its display name. Null sets no limit."
+  type        = map(string)
+}
+
+variable "workload_identity" {
+  description = "Whether pods have identities of their own."
+  type        = bool
+}
+
+variable "node_account" {
+  description = "The nodes' service account: the ID of one to create, with its roles, or else the email of one that exists."
+  type = object({
+    id    = string
+    roles = set(string)
+    email = string
+  })
+}
+
+variable "maintenance_window" {
+  description = "When GKE may upgrade the cluster: daily if there is no recurrence, and at any time if null."
+  type = object({
+    start      = string
+    end        = string
+    recurrence = string
+  })
+}
+
+variable "node_pools" {
+  description = "The node pools, by their names in cluster.yaml. Counts are per zone."
+  type = map(object({
+    name            = string
+    zones           = list(string)
+    machine_type    = string
+    image_type      = string
+    disk_gb         = number
+    spot            = bool
+    service_account = string
+    count           = number
+    initial_count   = number
+    autoscaling = object({
+      min       = number
+      max       = number
+      total_min = number
+      total_max = number
+    })
+    labels          = map(string)
+    resource_labels = map(string)
+    taints          = list(object({ key = string, value = string, effect = string }))
+  }))
+}
