@@ -85,6 +85,9 @@ func (c *cli) findings(check func() (finding.Report, error)) error {
 	if err := errors.Join(report.Write(c.Out, format, result, options), writeReportFiles(files, result, options)); err != nil {
 		return err
 	}
+	if format == report.ICS {
+		_ = c.remarks(result) // a calendar has no place for them; the exit code follows
+	}
 	if code := report.ExitCode(result, options); code != fault.OK {
 		return exit(code)
 	}
