@@ -15,6 +15,7 @@ import (
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
 	"github.com/kfctl/kfctl/test/standin/doks"
+	"github.com/kfctl/kfctl/test/standin/gke"
 )
 
 // startStandIn has one case for each cloud.
@@ -22,6 +23,8 @@ func startStandIn(t *testing.T, name string) standin.Cloud {
 	switch name {
 	case "digitalocean":
 		return doks.New()
+	case "google":
+		return gke.New()
 	default:
 		t.Fatalf("%s has no stand-in", name)
 		return nil

@@ -4,11 +4,13 @@ package adapters
 import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/cloud/digitalocean"
+	"github.com/kfctl/kfctl/internal/cloud/google"
 )
 
 // All is every cloud that kfctl provisions.
 func All() []cloud.Adapter {
 	return []cloud.Adapter{
 		digitalocean.Adapter{},
+		google.Adapter{},
 	}
 }
