@@ -1,0 +1,95 @@
+// Package aws is the adapter for Amazon EKS.
+package aws
+
+import (
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+)
+
+const loginHelp = "Run aws sso login or aws configure, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+
+// Adapter is Amazon EKS.
+type Adapter struct{}
+
+// NewSettings implements cloud.Adapter.
+func (Adapter) NewSettings() any { return &Settings{} }
+
+// Info implements cloud.Adapter.
+func (Adapter) Info() cloud.Info {
+	importMayChange := []string{
+		// These live only in state.
+		"aws_eks_addon.preserve", "aws_eks_addon.resolve_conflicts_on_create", "aws_eks_addon.resolve_conflicts_on_update",
+		// The provider reports these as unknown whenever a launch template's tags change, but makes no new version.
+		"aws_launch_template.latest_version", "aws_eks_node_group.launch_template.version",
+	}
+	for _, tagged := range []string{
+		"aws_eks_cluster", "aws_eks_node_group", "aws_eks_addon", "aws_eks_access_entry", "aws_iam_role", "aws_launch_template",
+		"aws_vpc", "aws_subnet", "aws_internet_gateway", "aws_eip", "aws_nat_gateway", "aws_route_table",
+	} {
+		importMayChange = append(importMayChange, tagged+".tags", tagged+".tags_all")
+	}
+	return cloud.Info{
+		Name:           "aws",
+		LoginHelp:      loginHelp,
+		ListPermission: "eks:DescribeClusterVersions",
+		ClusterType:    "aws_eks_cluster",
+		PoolType:       "aws_eks_node_group",
+		NetworkTypes:   []string{"aws_vpc", "aws_subnet"},
+		Settings: map[string]string{
+			"aws_eks_cluster.region":                "region",
+			"aws_eks_cluster.role_arn":              "aws.cluster_role",
+			"aws_eks_cluster.encryption_config":     "aws.kms_key",
+			"aws_eks_cluster.vpc_config.subnet_ids": "aws.subnets",
+			"aws_eks_cluster.vpc_config.vpc_id":     "aws.subnets",
+			"aws_eks_node_group.instance_types":     "node_pools.size",
+			"aws_eks_node_group.ami_type":           "node_pools.image",
+			"aws_eks_node_group.capacity_type":      "node_pools.spot",
+			"aws_eks_node_group.disk_size":          "node_pools.disk_gb",
+			"aws_eks_node_group.node_role_arn":      "aws.node_groups.role",
+			"aws_eks_node_group.subnet_ids":         "aws.node_groups.subnets",
+			"aws_eks_node_group.launch_template":    "aws.node_groups.launch_template",
+			"aws_vpc.region":                        "region",
+			"aws_vpc.cidr_block":                    "aws.vpc_cidr",
+			"aws_subnet.region":                     "region",
+			"aws_subnet.vpc_id":                     "aws.vpc_cidr",
+			"aws_subnet.cidr_block":                 "aws.zones",
+		},
+		ImportMayChange:  importMayChange,
+		UpgradeMayChange: []string{"aws_eks_cluster.version", "aws_eks_node_group.version", "aws_eks_node_group.release_version", "aws_eks_addon.addon_version"},
+		// Network interfaces outlive their cluster or load balancer by some minutes.
+		DestroyRetries: []string{"DependencyViolation", "ResourceInUseException"},
+		NodeSkew:       3,
+		Bills:          bills,
+	}
+}
+
+func bills(resourceType string, attributes map[string]any) string {
+	switch resourceType {
+	case "aws_eks_cluster":
+		return "the control plane, $0.10 an hour ($0.60 in extended support)"
+	case "aws_nat_gateway":
+		return "a NAT gateway, by the hour and by the gigabyte"
+	case "aws_eip":
+		return "a public IPv4 address, by the hour"
+	case "aws_eks_node_group":
+		scaling, _ := firstOf(attributes["scaling_config"]).(map[string]any)
+		nodes := fmt.Sprint(scaling["min_size"])
+		if most := fmt.Sprint(scaling["max_size"]); most != nodes {
+			nodes += " to " + most
+		}
+		market := "on-demand"
+		if attributes["capacity_type"] == "SPOT" {
+			market = "spot"
+		}
+		return fmt.Sprintf("%s × %v, %s, with their disks", nodes, firstOf(attributes["instance_types"]), market)
+	}
+	return ""
+}
+
+func firstOf(list any) any {
+	if items, _ := list.([]any); len(items) > 0 {
+		return items[0]
+	}
+	return "EC2 instances"
+}

@@ -1,0 +1,118 @@
+package aws
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+const (
+	cniAddon      = "vpc-cni"
+	ebsAddon      = "aws-ebs-csi-driver"
+	identityAddon = "eks-pod-identity-agent"
+)
+
+// addon is a managed add-on that is installed, with the builds that fit its cluster.
+type addon struct {
+	*types.Addon
+	builds builds
+}
+
+// builds are an add-on's versions for one Kubernetes minor.
+type builds struct {
+	all       []string // oldest first
+	preferred string   // EKS's default, or else the newest
+}
+
+func (a *addon) name() string    { return aws.ToString(a.AddonName) }
+func (a *addon) version() string { return aws.ToString(a.AddonVersion) }
+func (a *addon) claimed() bool   { return a.Tags[cloud.ClaimKey] != "" }
+
+// next is one step toward EKS's default, and never a step back. The VPC CNI may not skip a minor of its own.
+func (a *addon) next() string {
+	if a.builds.preferred == "" || compareBuilds(a.version(), a.builds.preferred) >= 0 {
+		return a.version()
+	}
+	if a.name() != cniAddon {
+		return a.builds.preferred
+	}
+	current := parseBuild(a.version()).Minor
+	var step string
+	for _, build := range a.builds.all {
+		if stepMinor := parseBuild(step).Minor; compareBuilds(build, a.builds.preferred) > 0 ||
+			current.Before(stepMinor) && stepMinor.Before(parseBuild(build).Minor) {
+			break
+		}
+		step = build
+	}
+	return step
+}
+
+// parseBuild reads a build such as v1.19.2-eksbuild.1. One of another shape is zero, and so the oldest.
+func parseBuild(build string) versions.Version {
+	version, _ := versions.Parse(build)
+	return version
+}
+
+func compareBuilds(a, b string) int { return parseBuild(a).Compare(parseBuild(b)) }
+
+func (r *record) addon(name string) *addon {
+	if r != nil {
+		if i := slices.IndexFunc(r.addons, func(a *addon) bool { return a.name() == name }); i >= 0 {
+			return r.addons[i]
+		}
+	}
+	return nil
+}
+
+func (s *session) readAddon(ctx context.Context, region, cluster, name string, minor versions.Minor) (*addon, error) {
+	found := &addon{}
+	err := together(ctx,
+		func(ctx context.Context) error {
+			out, err := s.eks(region).DescribeAddon(ctx, &eks.DescribeAddonInput{ClusterName: &cluster, AddonName: &name})
+			if err == nil {
+				found.Addon = out.Addon
+			}
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			found.builds, err = s.builds(ctx, region, name, minor)
+			return err
+		})
+	if err != nil || found.Addon == nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func (s *session) builds(ctx context.Context, region, name string, minor versions.Minor) (builds, error) {
+	input := &eks.DescribeAddonVersionsInput{AddonName: &name, KubernetesVersion: new(minor.String()), MaxResults: new(pageSize)}
+	listed, err := collect(ctx, eks.NewDescribeAddonVersionsPaginator(s.eks(region), input),
+		func(page *eks.DescribeAddonVersionsOutput) []types.AddonInfo { return page.Addons })
+	if err != nil && !notFound(err) {
+		return builds{}, err
+	}
+	var found builds
+	isDefault := func(c types.Compatibility) bool {
+		return c.DefaultVersion && aws.ToString(c.ClusterVersion) == minor.String()
+	}
+	for _, info := range listed {
+		for _, build := range info.AddonVersions {
+			found.all = append(found.all, aws.ToString(build.AddonVersion))
+			if slices.ContainsFunc(build.Compatibilities, isDefault) {
+				found.preferred = aws.ToString(build.AddonVersion)
+			}
+		}
+	}
+	slices.SortStableFunc(found.all, compareBuilds)
+	if found.preferred == "" && len(found.all) > 0 {
+		found.preferred = found.all[len(found.all)-1]
+	}
+	return found, nil
+}

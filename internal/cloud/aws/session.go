@@ -1,0 +1,234 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+const (
+	// metadataWait is how long an instance's own role may take to answer before there counts as no login.
+	metadataWait = 700 * time.Millisecond
+	// attemptWait leaves room within cloud.Deadline to retry a request that hangs.
+	attemptWait = 8 * time.Second
+	// EKS throttles by account, region and action, so each of those is paced on its own.
+	callsPerSecond, callBurst = 10, 20
+)
+
+type session struct {
+	config aws.Config
+
+	clients  memo[string, *eks.Client]      // by region
+	callers  memo[string, caller]           // by region
+	machines memo[[2]string, *machine]      // by region and size
+	pacers   memo[[2]string, *rate.Limiter] // by region and action
+}
+
+// Login implements cloud.Adapter.
+func (Adapter) Login(ctx context.Context) (cloud.Session, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptWait)), config.WithLogger(logging.Nop{}))
+	if _, needsCode := errors.AsType[config.AssumeRoleTokenProviderNotSetError](err); needsCode {
+		return nil, fault.Invalid("this AWS profile asks for an MFA code, which Terraform cannot prompt for").
+			Fix(`Run eval "$(aws configure export-credentials --format env)" and unset AWS_PROFILE.`)
+	} else if err != nil {
+		return nil, fault.Invalid("reading the AWS login: %w", err).Fix(loginHelp)
+	}
+	// The SDK's chain always ends at instance metadata, so only asking it tells a login from none.
+	if aws.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)) {
+		probe, cancel := context.WithTimeout(ctx, metadataWait)
+		defer cancel()
+		if _, err := cfg.Credentials.Retrieve(probe); err != nil {
+			return nil, cmp.Or(ctx.Err(), cloud.ErrNoLogin)
+		}
+	}
+	attempts := cmp.Or(cfg.RetryMaxAttempts, 4)
+	cfg.Retryer = func() aws.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.MaxAttempts, o.MaxBackoff, o.RateLimiter = attempts, 2*time.Second, ratelimit.None
+		})
+	}
+	return &session{config: cfg}, nil
+}
+
+func (s *session) region(scope cloud.Scope) string {
+	return strings.ToLower(cmp.Or(scope.Region, s.config.Region, "us-east-1"))
+}
+
+func (s *session) eks(region string) *eks.Client {
+	client, _ := s.clients.get(region, func() (*eks.Client, error) {
+		return eks.NewFromConfig(s.config, func(o *eks.Options) {
+			o.Region, o.APIOptions = region, append(o.APIOptions, s.bounded("eks", region))
+		}), nil
+	})
+	return client
+}
+
+// bounded gives each of a client's calls its pace, its deadline and an error that says what to do.
+func (s *session) bounded(service, region string) func(*middleware.Stack) error {
+	return func(stack *middleware.Stack) error {
+		action := service + ":" + stack.ID()
+		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("kfctl", func(
+			ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
+		) (out middleware.InitializeOutput, metadata middleware.Metadata, err error) {
+			err = s.call(ctx, region, action, func(ctx context.Context) (err error) {
+				out, metadata, err = next.HandleInitialize(ctx, in)
+				return err
+			})
+			return out, metadata, err
+		}), middleware.Before)
+	}
+}
+
+func (s *session) call(ctx context.Context, region, action string, do func(context.Context) error) error {
+	pacer, _ := s.pacers.get([2]string{region, action}, func() (*rate.Limiter, error) {
+		return rate.NewLimiter(callsPerSecond, callBurst), nil
+	})
+	if err := pacer.Wait(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cloud.Deadline)
+	defer cancel()
+	if _, err := s.credentials(ctx); err != nil {
+		return err
+	}
+	if err := do(ctx); err != nil {
+		return s.explain(ctx, region, action, err)
+	}
+	return nil
+}
+
+func (s *session) credentials(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := s.config.Credentials.Retrieve(ctx)
+	if err == nil || errors.Is(err, context.Canceled) {
+		return credentials, err
+	}
+	// The SDK quotes a credential_process's output when it cannot parse it.
+	reason, _, _ := strings.Cut(err.Error(), "process output")
+	return credentials, fault.New(fault.Unchecked, "the AWS login does not work: %s", reason).Fix(loginHelp)
+}
+
+// apiError is AWS's answer without the lines after the first, which can quote the session token.
+type apiError struct{ code, text string }
+
+func (e *apiError) Error() string { return e.code + ": " + e.text }
+
+func hasCode(err error, codes ...string) bool {
+	answer, ok := errors.AsType[*apiError](err)
+	return ok && slices.Contains(codes, answer.code)
+}
+
+func notFound(err error) bool { return hasCode(err, "ResourceNotFoundException") }
+
+func (s *session) explain(ctx context.Context, region, action string, err error) error {
+	if answer, ok := errors.AsType[smithy.APIError](err); ok {
+		text, _, _ := strings.Cut(answer.ErrorMessage(), "\n")
+		err = &apiError{answer.ErrorCode(), text}
+	}
+	explained := fault.New(fault.Unchecked, "%s in %s: %w", action, region, err)
+	_, noHost := errors.AsType[*net.DNSError](err)
+	unrecognized := hasCode(err, "UnrecognizedClientException", "InvalidClientTokenId", "AuthFailure")
+	// A region that is misspelt has no host, and one that is not enabled knows no login.
+	if (noHost || unrecognized) && action != "ec2:DescribeRegions" {
+		if regions, err := s.regions(ctx, partitionOf(region).home); err == nil && !slices.Contains(regions, region) {
+			return unknownRegion(region, regions)
+		}
+	}
+	switch {
+	case unrecognized || hasCode(err, "ExpiredToken", "ExpiredTokenException", "RequestExpired", "InvalidSignatureException", "SignatureDoesNotMatch"):
+		return explained.Fix("AWS rejected the login. %s", loginHelp)
+	case hasCode(err, "AccessDenied", "AccessDeniedException", "UnauthorizedOperation"):
+		return explained.Fix("Allow %s for this login.", action)
+	}
+	return explained
+}
+
+func unknownRegion(region string, enabled []string) *fault.Error {
+	return fault.Refuse("%q is not a region that this AWS account has enabled", region).Fix("Use one of %s.", strings.Join(enabled, ", "))
+}
+
+// plain drops the SDK's preamble from an error that call has already explained.
+func plain(err error) error {
+	if operation, ok := errors.AsType[*smithy.OperationError](err); ok {
+		return operation.Err
+	}
+	return err
+}
+
+type caller struct{ account, arn string }
+
+func (s *session) caller(ctx context.Context, region string) (caller, error) {
+	return s.callers.get(region, func() (caller, error) {
+		identity, err := sts.NewFromConfig(s.config, func(o *sts.Options) {
+			o.Region, o.APIOptions = region, append(o.APIOptions, s.bounded("sts", region))
+		}).GetCallerIdentity(ctx, nil)
+		if err != nil {
+			return caller{}, plain(err)
+		}
+		return caller{aws.ToString(identity.Account), aws.ToString(identity.Arn)}, nil
+	})
+}
+
+func (s *session) Account(ctx context.Context, scope cloud.Scope) (string, error) {
+	who, err := s.caller(ctx, s.region(scope))
+	return who.account, err
+}
+
+// Credentials adds nothing: the provider walks the same chain, and so can renew a session that ends during an apply.
+func (s *session) Credentials(ctx context.Context) (map[string]string, []string, error) {
+	ctx, cancel := context.WithTimeout(ctx, cloud.Deadline)
+	defer cancel()
+	credentials, err := s.credentials(ctx)
+	secrets := []string{credentials.SecretAccessKey, credentials.SessionToken}
+	return map[string]string{}, slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" }), err
+}
+
+// partition is a group of regions with its own accounts.
+type partition struct{ name, home, iamHost string }
+
+func partitionOf(region string) partition {
+	switch {
+	case strings.HasPrefix(region, "cn-"):
+		return partition{"aws-cn", "cn-north-1", "iam.cn-north-1.amazonaws.com.cn"}
+	case strings.HasPrefix(region, "us-gov-"):
+		return partition{"aws-us-gov", "us-gov-west-1", "iam.us-gov.amazonaws.com"}
+	}
+	return partition{"aws", "us-east-1", "iam.amazonaws.com"}
+}
+
+// memo keeps the answers that succeeded.
+type memo[K comparable, V any] struct{ known sync.Map }
+
+func (m *memo[K, V]) get(key K, ask func() (V, error)) (V, error) {
+	kept, known := m.known.Load(key)
+	if !known {
+		value, err := ask()
+		if err != nil {
+			return value, err
+		}
+		kept, _ = m.known.LoadOrStore(key, value)
+	}
+	value, _ := kept.(V)
+	return value, nil
+}

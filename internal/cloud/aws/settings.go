@@ -1,0 +1,162 @@
+package aws
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// The defaults, which create records in cluster.yaml.
+const (
+	defaultSize   = "t3.medium"
+	defaultNodes  = 2
+	defaultDiskGB = 50
+	defaultCIDR   = "10.0.0.0/16"
+	defaultZones  = 3
+	anywhere      = "0.0.0.0/0"
+)
+
+// Words that settings take.
+const (
+	singleNAT     = "single"
+	perZoneNAT    = "per-zone"
+	noTemplate    = "none"
+	configMapOnly = "config_map"
+)
+
+// Settings is the aws section of cluster.yaml. A list that is left out takes its default; an empty one is empty.
+type Settings struct {
+	// Zones, VPCCIDR and NAT shape a VPC that kfctl makes. Subnets is the alternative: a network that exists.
+	Zones          []string `yaml:"zones,omitempty,flow"`
+	VPCCIDR        string   `yaml:"vpc_cidr,omitempty"`
+	NAT            string   `yaml:"nat,omitempty"`
+	Subnets        []string `yaml:"subnets,omitempty"`
+	SecurityGroups []string `yaml:"security_groups,omitempty"`
+	// PublicAccess is the allow-list of the public endpoint, which an empty list turns off.
+	PublicAccess       []string             `yaml:"public_access,flow"`
+	PrivateAccess      *bool                `yaml:"private_access,omitempty"`
+	Authentication     string               `yaml:"authentication,omitempty"`
+	Admins             []string             `yaml:"admins"`
+	Logs               []string             `yaml:"logs,flow"`
+	KMSKey             string               `yaml:"kms_key,omitempty"`
+	DeletionProtection *bool                `yaml:"deletion_protection,omitempty"`
+	ClusterRole        string               `yaml:"cluster_role,omitempty"`
+	ClusterTags        map[string]string    `yaml:"cluster_tags,omitempty"`
+	Addons             []Addon              `yaml:"addons"`
+	NodeGroups         map[string]NodeGroup `yaml:"node_groups,omitempty"`
+}
+
+// NodeGroup is what only EKS has of a node pool.
+type NodeGroup struct {
+	// Name is the name in EKS of a group that was imported.
+	Name       string   `yaml:"name,omitempty"`
+	OtherSizes []string `yaml:"other_sizes,omitempty,flow"`
+	Zones      []string `yaml:"zones,omitempty,flow"`
+	Subnets    []string `yaml:"subnets,omitempty"`
+	Role       string   `yaml:"role,omitempty"`
+	// LaunchTemplate is the ID of one that exists, or "none". Without it kfctl makes one.
+	LaunchTemplate        string `yaml:"launch_template,omitempty"`
+	LaunchTemplateVersion string `yaml:"launch_template_version,omitempty"`
+}
+
+// Addon is a managed add-on. It may be written as just its name.
+type Addon struct {
+	Name          string `yaml:"name"`
+	Configuration string `yaml:"configuration,omitempty"`
+	// OwnRole, when false, stops kfctl making a role for an add-on that would get one.
+	OwnRole *bool `yaml:"own_role,omitempty"`
+	// PodIdentity maps service accounts to roles.
+	PodIdentity map[string]string `yaml:"pod_identity,omitempty"`
+	IRSARole    string            `yaml:"irsa_role,omitempty"`
+	Tags        map[string]string `yaml:"tags,omitempty"`
+}
+
+// ShortKey implements yamlfile.Shorthand.
+func (Addon) ShortKey() string { return "name" }
+
+// MarshalYAML writes just the name where that says it all.
+func (a Addon) MarshalYAML() (any, error) {
+	if a.Configuration == "" && a.OwnRole == nil && !a.hasOthersRole() && len(a.Tags) == 0 {
+		return a.Name, nil
+	}
+	type long Addon
+	return long(a), nil
+}
+
+func (a Addon) hasOthersRole() bool { return len(a.PodIdentity) > 0 || a.IRSARole != "" }
+
+// ownRole is the role that kfctl makes for the add-on, if any, and the service account that assumes it.
+func (a Addon) ownRole() (role, serviceAccount string) {
+	switch {
+	case a.hasOthersRole() || a.OwnRole != nil && !*a.OwnRole:
+		return "", ""
+	case a.Name == cniAddon:
+		return "vpc-cni", "aws-node"
+	case a.Name == ebsAddon:
+		return "ebs-csi", "ebs-csi-controller-sa"
+	}
+	return "", ""
+}
+
+func defaultAddons() []Addon {
+	return []Addon{{Name: cniAddon}, {Name: "kube-proxy"}, {Name: "coredns"}, {Name: identityAddon}, {Name: ebsAddon}}
+}
+
+func settingsOf(c *spec.Cluster) *Settings {
+	settings, _ := c.Settings.(*Settings)
+	return settings
+}
+
+func (s *Settings) ownNetwork() bool { return len(s.Subnets) == 0 }
+
+func (s *Settings) addon(name string) (Addon, bool) {
+	if i := slices.IndexFunc(s.Addons, func(a Addon) bool { return a.Name == name }); i >= 0 {
+		return s.Addons[i], true
+	}
+	return Addon{}, false
+}
+
+// natZones are the zones that get a NAT gateway.
+func (s *Settings) natZones() []string {
+	zones := sorted(s.Zones)
+	if s.NAT == singleNAT && len(zones) > 0 {
+		return zones[:1]
+	}
+	return zones
+}
+
+// ownRoles maps each role that kfctl makes to its AWS-managed policies.
+func ownRoles(c *spec.Cluster) map[string][]string {
+	const cniPolicy = "AmazonEKS_CNI_Policy"
+	settings, roles := settingsOf(c), map[string][]string{}
+	if settings.ClusterRole == "" {
+		roles["cluster"] = []string{"AmazonEKSClusterPolicy"}
+	}
+	policies := map[string]string{cniAddon: cniPolicy, ebsAddon: "service-role/AmazonEBSCSIDriverPolicy"}
+	for _, a := range settings.Addons {
+		if role, _ := a.ownRole(); role != "" {
+			roles[role] = []string{policies[a.Name]}
+		}
+	}
+	if slices.ContainsFunc(c.Pools, func(p spec.Pool) bool { return settings.NodeGroups[p.Name].Role == "" }) {
+		roles["node"] = []string{"AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly"}
+		// A CNI with no role of its own works with the node's.
+		if cni, _ := settings.addon(cniAddon); roles["vpc-cni"] == nil && !cni.hasOthersRole() {
+			roles["node"] = append(roles["node"], cniPolicy)
+		}
+	}
+	return roles
+}
+
+// roleName holds the region because IAM's names are global, and at most 63 characters of the 64 allowed.
+func roleName(c *spec.Cluster, role string) string { return c.Name + "-" + c.Region + "-" + role }
+
+func templateName(c *spec.Cluster, pool string) string { return "kfctl/" + c.Name + "/" + pool }
+
+// sorted is a copy that is never nil, so that the order in cluster.yaml decides nothing.
+func sorted(items []string) []string {
+	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(items)))...)
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

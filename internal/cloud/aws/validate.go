@@ -1,0 +1,209 @@
+package aws
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+// maxZones is how many private and public subnets templates/aws/network.tf can cut from the VPC.
+const maxZones = 6
+
+// normalize folds the letter case of what AWS spells in one way only.
+func (s *Settings) normalize() {
+	lower := func(lists ...[]string) {
+		for _, list := range lists {
+			for i := range list {
+				list[i] = strings.ToLower(list[i])
+			}
+		}
+	}
+	lower(s.Zones, s.Subnets, s.SecurityGroups)
+	s.NAT = strings.ReplaceAll(strings.ToLower(s.NAT), "_", "-")
+	s.Authentication = strings.ReplaceAll(strings.ToLower(s.Authentication), "-", "_")
+	for i, log := range s.Logs {
+		for _, known := range types.LogType("").Values() {
+			if strings.EqualFold(log, string(known)) {
+				s.Logs[i] = string(known)
+			}
+		}
+	}
+	for i, allowed := range s.PublicAccess {
+		if address, err := netip.ParseAddr(allowed); err == nil {
+			s.PublicAccess[i] = netip.PrefixFrom(address, address.BitLen()).String()
+		}
+	}
+	for i := range s.Addons {
+		s.Addons[i].Name = strings.ToLower(s.Addons[i].Name)
+	}
+	for pool, extra := range s.NodeGroups {
+		lower(extra.OtherSizes, extra.Zones, extra.Subnets)
+		extra.LaunchTemplate = strings.ToLower(extra.LaunchTemplate)
+		s.NodeGroups[pool] = extra
+	}
+}
+
+// validate finds what is wrong without asking AWS.
+func validate(c *spec.Cluster) error {
+	for _, check := range []func(*spec.Cluster, *Settings) error{validateNetwork, validateControlPlane, validateAddons, validatePools, validateTags} {
+		if err := check(c, settingsOf(c)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validateNetwork(c *spec.Cluster, s *Settings) error {
+	if c.Project != "" {
+		return c.Errorf("project", "AWS has no projects").Fix("Remove project; the login decides the account.")
+	}
+	if !s.ownNetwork() {
+		if len(s.Zones) > 0 || s.VPCCIDR != "" || s.NAT != "" {
+			return c.Errorf("aws.subnets", "zones, vpc_cidr and nat are for a new VPC, and subnets for one that exists").Fix("Keep one or the other.")
+		}
+		return nil
+	}
+	block, err := netip.ParsePrefix(s.VPCCIDR)
+	switch zones := len(sorted(s.Zones)); {
+	case err != nil || !block.Addr().Is4() || block != block.Masked() || block.Bits() < 16 || block.Bits() > 22:
+		return c.Errorf("aws.vpc_cidr", "%q cannot be the VPC's range", s.VPCCIDR).Fix("Use an IPv4 block from /16 to /22, such as %s.", defaultCIDR)
+	case s.NAT != singleNAT && s.NAT != perZoneNAT:
+		return c.Errorf("aws.nat", "unknown nat %q", s.NAT).Fix("Use %s or %s.", singleNAT, perZoneNAT)
+	case zones == 1 || zones > maxZones:
+		return c.Errorf("aws.zones", "a cluster needs 2 to %d zones, not %d", maxZones, zones).Fix("To keep a pool in one zone, set zones under aws.node_groups.")
+	}
+	return nil
+}
+
+func validateControlPlane(c *spec.Cluster, s *Settings) error {
+	for i, allowed := range s.PublicAccess {
+		if block, err := netip.ParsePrefix(allowed); err != nil || block != block.Masked() {
+			return c.Errorf(fmt.Sprintf("aws.public_access.%d", i), "%q is not an address or a CIDR block", allowed).
+				Fix("Write one such as 203.0.113.0/24, or public_access: [] for no public endpoint.")
+		}
+	}
+	for i, log := range s.Logs {
+		if !slices.Contains(types.LogType("").Values(), types.LogType(log)) {
+			return c.Errorf(fmt.Sprintf("aws.logs.%d", i), "unknown log %q", log).Fix("The logs are api, audit, authenticator, controllerManager and scheduler.")
+		}
+	}
+	for i, admin := range s.Admins {
+		if !isPrincipal(admin) {
+			return c.Errorf(fmt.Sprintf("aws.admins.%d", i), "%q is not an IAM role or user", admin).Fix("Write an ARN such as arn:aws:iam::111122223333:role/admin, not that of a session.")
+		}
+	}
+	switch {
+	case len(s.PublicAccess) == 0 && !*s.PrivateAccess:
+		return c.Errorf("aws.private_access", "the cluster would have no endpoint").Fix("Set private_access: true, or fill public_access.")
+	case !slices.Contains(types.AuthenticationMode("").Values(), types.AuthenticationMode(strings.ToUpper(s.Authentication))):
+		return c.Errorf("aws.authentication", "unknown authentication %q", s.Authentication).Fix("Use api, api_and_config_map or config_map.")
+	case s.Authentication == configMapOnly && (s.Admins == nil || len(s.Admins) > 0):
+		return c.Errorf("aws.authentication", "admins need access entries, which config_map turns off").Fix("Set authentication: api_and_config_map.")
+	case s.KMSKey != "" && !isARN(s.KMSKey, "kms", "key/", "alias/"):
+		return c.Errorf("aws.kms_key", "%q is not the ARN of a KMS key", s.KMSKey).Fix("Write the whole ARN, starting with arn:.")
+	}
+	return validateRole(c, "aws.cluster_role", s.ClusterRole)
+}
+
+func validateAddons(c *spec.Cluster, s *Settings) error {
+	_, hasAgent := s.addon(identityAddon)
+	for i, a := range s.Addons {
+		at := fmt.Sprintf("aws.addons.%d", i)
+		switch role, _ := a.ownRole(); {
+		case a.Name == "":
+			return c.Errorf(at, "an add-on needs a name").Fix("Add name:.")
+		case slices.ContainsFunc(s.Addons[:i], func(other Addon) bool { return other.Name == a.Name }):
+			return c.Errorf(at, "add-on %s is listed twice", a.Name).Fix("Keep one of the two.")
+		case role != "" && !hasAgent:
+			return c.Errorf(at, "%s gets its role through Pod Identity", a.Name).Fix("Add %s to addons, or give this one own_role: false.", identityAddon)
+		}
+		for _, serviceAccount := range sortedKeys(a.PodIdentity) {
+			if err := validateRole(c, at+".pod_identity."+serviceAccount, a.PodIdentity[serviceAccount]); err != nil {
+				return err
+			}
+		}
+		if err := validateRole(c, at+".irsa_role", a.IRSARole); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func validatePools(c *spec.Cluster, s *Settings) error {
+	for _, name := range sortedKeys(s.NodeGroups) {
+		extra, at := s.NodeGroups[name], "aws.node_groups."+name
+		i := slices.IndexFunc(c.Pools, func(p spec.Pool) bool { return p.Name == name })
+		theirs := strings.HasPrefix(extra.LaunchTemplate, "lt-")
+		_, notNumber := strconv.ParseUint(extra.LaunchTemplateVersion, 10, 32)
+		switch {
+		case i < 0:
+			return c.Errorf(at, "node_pools has no pool %q", name).Fix("Remove this entry, or give it a pool's name.")
+		case len(extra.Zones) > 0 && len(extra.Subnets) > 0:
+			return c.Errorf(at, "pool %s has both zones and subnets", name).Fix("Keep one of the two.")
+		case !theirs && extra.LaunchTemplate != "" && extra.LaunchTemplate != noTemplate:
+			return c.Errorf(at+".launch_template", "%q is not the ID of a launch template", extra.LaunchTemplate).Fix("Write one that starts with lt-, or %s.", noTemplate)
+		case theirs && notNumber != nil || !theirs && extra.LaunchTemplateVersion != "":
+			return c.Errorf(at, "launch_template and launch_template_version go together").Fix("Give the template's ID and the number of its version.")
+		case theirs && c.Pools[i].DiskGB > 0:
+			return c.Errorf(fmt.Sprintf("node_pools.%d.disk_gb", i), "launch template %s decides the disks of pool %s", extra.LaunchTemplate, name).Fix("Remove disk_gb.")
+		}
+		if err := validateRole(c, at+".role", extra.Role); err != nil {
+			return err
+		}
+	}
+	for i, pool := range c.Pools {
+		if s.NodeGroups[pool.Name].LaunchTemplate != "" {
+			continue
+		}
+		switch at := fmt.Sprintf("node_pools.%d", i); {
+		case pool.DiskGB < 20:
+			return c.Errorf(at+".disk_gb", "a disk of %d GB cannot hold the node's image", pool.DiskGB).Fix("Use at least 20.")
+		case pool.Image == "custom" || strings.HasPrefix(pool.Image, "windows"):
+			return c.Errorf(at+".image", "image %s needs a launch template of your own", pool.Image).Fix("Set aws.node_groups.%s.launch_template.", pool.Name)
+		}
+	}
+	return nil
+}
+
+func validateTags(c *spec.Cluster, s *Settings) error {
+	all := map[string]map[string]string{"tags": c.Tags, "aws.cluster_tags": s.ClusterTags}
+	for i, pool := range c.Pools {
+		all[fmt.Sprintf("node_pools.%d.tags", i)] = pool.Tags
+	}
+	for i, a := range s.Addons {
+		all[fmt.Sprintf("aws.addons.%d.tags", i)] = a.Tags
+	}
+	for _, at := range sortedKeys(all) {
+		for _, key := range sortedKeys(all[at]) {
+			if reservedTag(key) {
+				return c.Errorf(at+"."+key, "the tag %q is reserved", key).Fix("Use another key.")
+			}
+			if key == "" || len([]rune(key)) > 128 || len([]rune(all[at][key])) > 256 {
+				return c.Errorf(at+"."+key, "the tag %.40q is empty or too long", key).Fix("A key has 1 to 128 characters, and a value up to 256.")
+			}
+		}
+	}
+	return nil
+}
+
+func validateRole(c *spec.Cluster, setting, role string) error {
+	if role == "" || isARN(role, "iam", "role/") {
+		return nil
+	}
+	return c.Errorf(setting, "%q is not the ARN of a role", role).Fix("Write one such as arn:aws:iam::111122223333:role/name.")
+}
+
+func isPrincipal(text string) bool { return isARN(text, "iam", "role/", "user/", "root") }
+
+func isARN(text, service string, kinds ...string) bool {
+	parsed, err := arn.Parse(text)
+	return err == nil && parsed.Service == service && !strings.ContainsAny(text, "\"\\{} ") &&
+		slices.ContainsFunc(kinds, func(kind string) bool { return strings.HasPrefix(parsed.Resource, kind) })
+}

@@ -1,0 +1,195 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// defaultStorage makes the EBS driver's gp3 class the default, as EKS marks no class so.
+const defaultStorage = `{"defaultStorageClass":{"enabled":true}}`
+
+type object = map[string]any
+
+func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live, want cloud.Versions) (map[string]any, error) {
+	settings, r := settingsOf(c), recordOf(live)
+	pools, roles := object{}, object{}
+	for i, pool := range c.Pools {
+		values, err := s.poolValues(ctx, c, r, i, want)
+		if err != nil {
+			return nil, err
+		}
+		pools[pool.Name] = values
+	}
+	addons, err := s.addonValues(ctx, c, r, want)
+	if err != nil {
+		return nil, err
+	}
+	for role, policies := range ownRoles(c) {
+		roles[role] = object{"name": roleName(c, role), "policies": policies}
+	}
+	clusterTags := merged(settings.ClusterTags)
+	if r.created() {
+		clusterTags[createdTag] = "true"
+	}
+	return object{
+		"region":              c.Region,
+		"partition":           partitionOf(c.Region).name,
+		"kubernetes_version":  want.ControlPlane.Minor.String(),
+		"support_type":        strings.ToUpper(string(c.Support)),
+		"tags":                merged(c.Tags),
+		"cluster_tags":        clusterTags,
+		"vpc_cidr":            finding.OrNull(settings.VPCCIDR),
+		"zones":               sorted(settings.Zones),
+		"nat_zones":           settings.natZones(),
+		"subnets":             sorted(settings.Subnets),
+		"security_groups":     sorted(settings.SecurityGroups),
+		"public_access":       sorted(settings.PublicAccess),
+		"private_access":      aws.ToBool(settings.PrivateAccess),
+		"authentication_mode": strings.ToUpper(settings.Authentication),
+		"admins":              sorted(settings.Admins),
+		"logs":                sorted(settings.Logs),
+		"kms_key":             finding.OrNull(settings.KMSKey),
+		"deletion_protection": aws.ToBool(settings.DeletionProtection),
+		"cluster_role":        finding.OrNull(settings.ClusterRole),
+		"roles":               roles,
+		"node_pools":          pools,
+		"addons":              addons,
+	}, nil
+}
+
+func (s *session) poolValues(ctx context.Context, c *spec.Cluster, r *record, index int, want cloud.Versions) (object, error) {
+	pool := c.Pools[index]
+	extra := settingsOf(c).NodeGroups[pool.Name]
+	ami, err := s.amiType(ctx, c, r, pool)
+	if err != nil {
+		return nil, err
+	}
+	version := finding.OrNull(want.ControlPlane.Minor.String())
+	current, exists := r.current(c, pool)
+	switch {
+	case ami == types.AMITypesCustom:
+		version = nil // the image decides, and EKS refuses to be told
+	case exists && current.fits(c, pool) && (!want.MoveNodes || dropped(ami, want.ControlPlane.Minor)):
+		version = current.Version
+	case dropped(ami, want.ControlPlane.Minor):
+		return nil, c.Refusef(fmt.Sprintf("node_pools.%d.image", index), "EKS has no %s image for %s", ami, want.ControlPlane.Minor).
+			Fix("Use image: %s or %s.", al2023, bottlerocket)
+	}
+	least, most := pool.Min, pool.Max
+	if !pool.Autoscaled() {
+		least, most = pool.Count, new(max(*pool.Count, 1)) // EKS's maximum cannot be 0
+	}
+	taints := []object{}
+	for _, taint := range pool.Taints {
+		taints = append(taints, object{"key": taint.Key, "value": taint.Value, "effect": taintEffects()[taint.Effect]})
+	}
+	values := object{
+		"group_name": cmp.Or(extra.Name, pool.Name), "version": version,
+		"instance_types": instanceTypes(c, pool), "ami_type": finding.OrNull(ami), "spot": pool.Spot, "disk_gb": finding.OrNull(pool.DiskGB),
+		"autoscaled": pool.Autoscaled(), "min": *least, "max": *most,
+		"labels": merged(pool.Labels), "taints": taints, "tags": merged(pool.Tags),
+		"zones": sorted(extra.Zones), "subnets": sorted(extra.Subnets), "role": finding.OrNull(extra.Role),
+		"own_launch_template": nil, "launch_template": nil,
+	}
+	switch extra.LaunchTemplate {
+	case "":
+		values["own_launch_template"] = templateName(c, pool.Name)
+	case noTemplate:
+	default:
+		values["launch_template"] = object{"id": extra.LaunchTemplate, "version": extra.LaunchTemplateVersion}
+	}
+	return values, nil
+}
+
+func taintEffects() map[string]types.TaintEffect {
+	return map[string]types.TaintEffect{
+		"NoSchedule": types.TaintEffectNoSchedule, "PreferNoSchedule": types.TaintEffectPreferNoSchedule, "NoExecute": types.TaintEffectNoExecute,
+	}
+}
+
+func instanceTypes(c *spec.Cluster, pool spec.Pool) []string {
+	if pool.Size == "" {
+		return []string{}
+	}
+	return append([]string{pool.Size}, settingsOf(c).NodeGroups[pool.Name].OtherSizes...)
+}
+
+// fits reports whether the group has the pool's machines, so that applying would not replace it for them.
+func (g group) fits(c *spec.Cluster, pool spec.Pool) bool {
+	return slices.Equal(g.InstanceTypes, instanceTypes(c, pool)) && pool.Spot == (g.CapacityType == types.CapacityTypesSpot) &&
+		(inFamily(g.AmiType, pool.Image) || strings.EqualFold(string(g.AmiType), pool.Image))
+}
+
+// current is the group that stands for a pool: the newest sound one that fits it, or else the newest.
+func (r *record) current(c *spec.Cluster, pool spec.Pool) (group, bool) {
+	groups := slices.DeleteFunc(r.groupsOf(pool.Name), func(g group) bool { return g.Status == types.NodegroupStatusDeleting })
+	if len(groups) == 0 {
+		return group{}, false
+	}
+	sound := func(g group) bool { return g.fits(c, pool) && g.Status != types.NodegroupStatusCreateFailed }
+	return groups[max(slices.IndexFunc(groups, sound), 0)], true
+}
+
+func (s *session) addonValues(ctx context.Context, c *spec.Cluster, r *record, want cloud.Versions) (object, error) {
+	addons := settingsOf(c).Addons
+	chosen := make([]string, len(addons))
+	err := forEach(ctx, addons, func(ctx context.Context, i int, a Addon) (err error) {
+		switch installed := r.addon(a.Name); {
+		case installed == nil:
+			chosen[i], err = s.firstBuild(ctx, c, i, want.ControlPlane.Minor)
+		case want.MoveNodes:
+			chosen[i] = installed.next()
+		default:
+			chosen[i] = installed.version()
+		}
+		return err
+	})
+	values := object{}
+	for i, a := range addons {
+		role, serviceAccount := a.ownRole()
+		configuration := a.Configuration
+		if installed := r.addon(a.Name); a.Name == ebsAddon && (installed == nil && r.created() || installed != nil && aws.ToString(installed.ConfigurationValues) == defaultStorage) {
+			configuration = cmp.Or(configuration, defaultStorage)
+		}
+		ownRoles := map[string]string{}
+		if role != "" {
+			ownRoles[serviceAccount] = role
+		}
+		values[a.Name] = object{
+			"version": chosen[i], "configuration": finding.OrNull(configuration), "own_roles": ownRoles,
+			"pod_identity": merged(a.PodIdentity), "irsa_role": finding.OrNull(a.IRSARole), "tags": merged(a.Tags),
+		}
+	}
+	return values, err
+}
+
+func (s *session) firstBuild(ctx context.Context, c *spec.Cluster, index int, minor versions.Minor) (string, error) {
+	name := settingsOf(c).Addons[index].Name
+	offered, err := s.builds(ctx, c.Region, name, minor)
+	if err == nil && offered.preferred == "" {
+		return "", c.Refusef(fmt.Sprintf("aws.addons.%d", index), "EKS has no add-on %q for %s in %s", name, minor, c.Region).
+			Fix("aws eks describe-addon-versions --kubernetes-version %s lists those that it has.", minor)
+	}
+	return offered.preferred, err
+}
+
+// merged is a new map that is never nil. Later maps win.
+func merged(all ...map[string]string) map[string]string {
+	result := map[string]string{}
+	for _, m := range all {
+		maps.Copy(result, m)
+	}
+	return result
+}

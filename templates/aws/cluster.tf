@@ -1,0 +1,58 @@
+resource "aws_eks_cluster" "this" {
+  name     = var.name
+  version  = var.kubernetes_version
+  role_arn = var.cluster_role != null ? var.cluster_role : aws_iam_role.this["cluster"].arn
+
+  bootstrap_self_managed_addons = false
+  deletion_protection           = var.deletion_protection
+  enabled_cluster_log_types     = var.logs
+  tags                          = merge(var.tags, var.cluster_tags, local.claim)
+
+  access_config {
+    authentication_mode = var.authentication_mode
+    # Access comes from var.admins, where it can be seen and taken away.
+    bootstrap_cluster_creator_admin_permissions = false
+  }
+
+  upgrade_policy {
+    support_type = var.support_type
+  }
+
+  vpc_config {
+    subnet_ids              = local.subnet_ids
+    security_group_ids      = var.security_groups
+    endpoint_private_access = var.private_access
+    endpoint_public_access  = length(var.public_access) > 0
+    public_access_cidrs     = length(var.public_access) > 0 ? var.public_access : null
+  }
+
+  dynamic "encryption_config" {
+    for_each = var.kms_key[*]
+    content {
+      resources = ["secrets"]
+      provider {
+        key_arn = encryption_config.value
+      }
+    }
+  }
+
+  # Without its policy, EKS can neither make nor remove the cluster's network interfaces.
+  depends_on = [aws_iam_role_policy_attachment.this]
+
+  lifecycle {
+    prevent_destroy = true
+
+    ignore_changes = [
+      # These count only at creation, and a different value would replace the cluster.
+      bootstrap_self_managed_addons,
+      access_config[0].bootstrap_cluster_creator_admin_permissions,
+      # These have no setting, so what an imported cluster has stays as it is.
+      compute_config,
+      control_plane_scaling_config,
+      kubernetes_network_config,
+      remote_network_config,
+      storage_config,
+      zonal_shift_config,
+    ]
+  }
+}

@@ -1,0 +1,46 @@
+locals {
+  trust = {
+    cluster = { Effect = "Allow", Principal = { Service = "eks.amazonaws.com" }, Action = ["sts:AssumeRole", "sts:TagSession"] }
+    node    = { Effect = "Allow", Principal = { Service = "ec2.amazonaws.com" }, Action = "sts:AssumeRole" }
+    pods    = { Effect = "Allow", Principal = { Service = "pods.eks.amazonaws.com" }, Action = ["sts:AssumeRole", "sts:TagSession"] }
+  }
+
+  attachments = merge([
+    for job, role in var.roles : { for policy in role.policies : "${job}/${basename(policy)}" => { job = job, policy = policy } }
+  ]...)
+}
+
+resource "aws_iam_role" "this" {
+  for_each = var.roles
+
+  name               = each.value.name
+  assume_role_policy = jsonencode({ Version = "2012-10-17", Statement = [try(local.trust[each.key], local.trust.pods)] })
+  tags               = local.tags
+}
+
+resource "aws_iam_role_policy_attachment" "this" {
+  for_each = local.attachments
+
+  role       = aws_iam_role.this[each.value.job].name
+  policy_arn = "arn:${var.partition}:iam::aws:policy/${each.value.policy}"
+}
+
+resource "aws_eks_access_entry" "admin" {
+  for_each = var.admins
+
+  cluster_name  = aws_eks_cluster.this.name
+  principal_arn = each.key
+  tags          = local.tags
+}
+
+resource "aws_eks_access_policy_association" "admin" {
+  for_each = var.admins
+
+  cluster_name  = aws_eks_cluster.this.name
+  principal_arn = aws_eks_access_entry.admin[each.key].principal_arn
+  policy_arn    = "arn:${var.partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+
+  access_scope {
+    type = "cluster"
+  }
+}

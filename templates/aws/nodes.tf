@@ -1,0 +1,126 @@
+resource "aws_launch_template" "this" {
+  for_each = { for name, pool in var.node_pools : name => pool if pool.own_launch_template != null }
+
+  name = each.value.own_launch_template
+  tags = local.tags
+
+  # IMDSv2 alone, and one hop, so that only pods on the host's network can take the node's role.
+  metadata_options {
+    http_endpoint               = "enabled"
+    http_tokens                 = "required"
+    http_put_response_hop_limit = 1
+  }
+
+  # Bottlerocket keeps its system on the first disk, and containers on a second.
+  dynamic "block_device_mappings" {
+    for_each = startswith(each.value.ami_type, "BOTTLEROCKET") ? { "/dev/xvda" = null, "/dev/xvdb" = each.value.disk_gb } : { "/dev/xvda" = each.value.disk_gb }
+    content {
+      device_name = block_device_mappings.key
+      ebs {
+        volume_size           = block_device_mappings.value
+        volume_type           = "gp3"
+        encrypted             = true
+        delete_on_termination = true
+      }
+    }
+  }
+
+  # No claim here: a change to these tags replaces every node, and an import changes the claim.
+  dynamic "tag_specifications" {
+    for_each = ["instance", "volume"]
+    content {
+      resource_type = tag_specifications.value
+      tags          = merge({ Name = "${var.name}-${each.key}" }, var.tags, each.value.tags)
+    }
+  }
+}
+
+# An autoscaler owns the size of its pools. Ignoring desired_size would leave it outside a new min or max, which EKS
+# refuses, so it is read from the live groups and only brought within bounds.
+data "aws_eks_clusters" "all" {
+  count = anytrue([for pool in var.node_pools : pool.autoscaled]) ? 1 : 0
+}
+
+data "aws_eks_node_groups" "live" {
+  count = anytrue([for all in data.aws_eks_clusters.all : contains(all.names, var.name)]) ? 1 : 0
+
+  cluster_name = var.name
+}
+
+data "aws_eks_node_group" "live" {
+  for_each = toset(flatten([for live in data.aws_eks_node_groups.live : tolist(live.names)]))
+
+  cluster_name    = var.name
+  node_group_name = each.key
+}
+
+locals {
+  live_sizes = {
+    for name, pool in var.node_pools : name => [
+      for group in data.aws_eks_node_group.live : group.scaling_config[0].desired_size
+      if pool.autoscaled && try(group.tags["kfctl-pool"] == name, group.node_group_name == pool.group_name)
+    ]
+  }
+}
+
+resource "aws_eks_node_group" "this" {
+  for_each = var.node_pools
+
+  cluster_name           = aws_eks_cluster.this.name
+  node_group_name_prefix = "${substr(each.key, 0, 36)}-"
+  node_role_arn          = each.value.role != null ? each.value.role : aws_iam_role.this["node"].arn
+  subnet_ids             = coalescelist(each.value.subnets, [for zone in each.value.zones : aws_subnet.private[zone].id], local.subnet_ids)
+
+  version        = each.value.version
+  ami_type       = each.value.ami_type
+  instance_types = each.value.instance_types
+  capacity_type  = each.value.spot ? "SPOT" : "ON_DEMAND"
+  disk_size      = each.value.own_launch_template == null ? each.value.disk_gb : null
+  labels         = each.value.labels
+  tags           = merge(var.tags, each.value.tags, local.claim, { "kfctl-pool" = each.key })
+
+  scaling_config {
+    min_size     = each.value.min
+    max_size     = each.value.max
+    desired_size = min(each.value.max, max(each.value.min, local.live_sizes[each.key]...))
+  }
+
+  update_config {
+    max_unavailable_percentage = 25
+  }
+
+  dynamic "launch_template" {
+    for_each = each.value.own_launch_template == null ? each.value.launch_template[*] : [
+      { id = aws_launch_template.this[each.key].id, version = tostring(aws_launch_template.this[each.key].latest_version) }
+    ]
+    content {
+      id      = launch_template.value.id
+      version = launch_template.value.version
+    }
+  }
+
+  dynamic "taint" {
+    for_each = each.value.taints
+    content {
+      key    = taint.value.key
+      value  = taint.value.value
+      effect = taint.value.effect
+    }
+  }
+
+  # Nodes cannot join, or drain, without their policies and their way out.
+  depends_on = [
+    aws_iam_role_policy_attachment.this,
+    aws_route.public,
+    aws_route.private,
+    aws_route_table_association.public,
+    aws_route_table_association.private,
+  ]
+
+  lifecycle {
+    create_before_destroy = true
+
+    # An imported group keeps its name and these settings for as long as it lives.
+    ignore_changes = [node_group_name_prefix, node_repair_config, remote_access, update_config]
+  }
+}

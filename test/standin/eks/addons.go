@@ -1,0 +1,155 @@
+package eks
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+type addon struct {
+	resource
+	AddonName     string   `json:"addonName"`
+	AddonArn      string   `json:"addonArn"`
+	AddonVersion  string   `json:"addonVersion"`
+	ClusterName   string   `json:"clusterName"`
+	Configuration string   `json:"configurationValues,omitempty"`
+	IRSARole      string   `json:"serviceAccountRoleArn,omitempty"`
+	Identities    []string `json:"podIdentityAssociations,omitempty"`
+}
+
+// addonRequest has the associations themselves, where the answer has their ARNs.
+type addonRequest struct {
+	addon
+	Associations []object `json:"podIdentityAssociations"`
+}
+
+// addonBuilds are those that fit a minor, newest first: one that is newer than the default, the default, and the
+// default of the minor before.
+func addonBuilds(name, minor string) []string {
+	offset, known := map[string]int{
+		"vpc-cni": -15, "kube-proxy": 0, "coredns": -22, "eks-pod-identity-agent": -25, "aws-ebs-csi-driver": 15, "metrics-server": -25,
+	}[name]
+	if !known {
+		return nil
+	}
+	own := minorOf(minor).Minor + offset
+	return []string{fmt.Sprintf("v1.%d.1-eksbuild.1", own), fmt.Sprintf("v1.%d.0-eksbuild.2", own), fmt.Sprintf("v1.%d.0-eksbuild.2", own-1)}
+}
+
+func (c *Cloud) listAddonVersions(r request) (any, error) {
+	name, minor := r.URL.Query().Get("addonName"), r.URL.Query().Get("kubernetesVersion")
+	var listed []object
+	for i, build := range addonBuilds(name, minor) {
+		listed = append(listed, object{"addonName": name, "addonVersions": []object{
+			{"addonVersion": build, "compatibilities": []object{{"clusterVersion": minor, "defaultVersion": i == 1}}},
+		}})
+	}
+	return paged(c, r, "addons", listed)
+}
+
+func (c *Cloud) createAddon(r request) (any, error) {
+	k, asked := r.cluster, addonRequest{}
+	if err := cmp.Or(r.decode(&asked), k.ready()); err != nil {
+		return nil, err
+	}
+	a, builds := &asked.addon, addonBuilds(asked.AddonName, k.Version)
+	if builds == nil {
+		return nil, invalid("Addon %s specified is not supported in %s kubernetes version", a.AddonName, k.Version)
+	}
+	if a.AddonVersion = cmp.Or(a.AddonVersion, builds[1]); !slices.Contains(builds, a.AddonVersion) {
+		return nil, invalid("Addon version specified is not supported")
+	}
+	if k.addons[a.AddonName] != nil {
+		return nil, inUse("Addon already exists.")
+	}
+	a.ClusterName, a.AddonArn, a.Identities = k.Name, k.arnOf("addon", a.AddonName+"/"+c.newID("id")), c.associate(k, asked.Associations)
+	c.beginCreate(&a.resource, "addon", "CREATE_FAILED")
+	k.addons[a.AddonName] = a
+	return object{"addon": a}, nil
+}
+
+func (c *Cloud) associate(k *cluster, associations []object) (arns []string) {
+	for _, association := range associations {
+		id := c.newID("a")
+		k.identities[id] = association
+		arns = append(arns, k.arnOf("podidentityassociation", id))
+	}
+	return arns
+}
+
+func (c *Cloud) updateAddon(r request) (any, error) {
+	a, err := find(r, "addon", r.cluster.addons)
+	if err != nil {
+		return nil, err
+	}
+	asked := addonRequest{addon: addon{AddonVersion: a.AddonVersion, Configuration: a.Configuration}}
+	if err := r.decode(&asked); err != nil {
+		return nil, err
+	}
+	if asked.AddonVersion != a.AddonVersion && !slices.Contains(addonBuilds(a.AddonName, r.cluster.Version), asked.AddonVersion) {
+		return nil, invalid("Addon version specified is not supported")
+	}
+	if a.AddonName == "vpc-cni" && minorOf(a.AddonVersion).Add(1).Before(minorOf(asked.AddonVersion)) {
+		return nil, invalid("Updating VPC-CNI can only go up or down 1 minor version at a time")
+	}
+	return c.beginUpdate(r.cluster, &a.resource, func() {
+		a.AddonVersion, a.Configuration, a.IRSARole = asked.AddonVersion, asked.Configuration, asked.IRSARole
+		if asked.Associations != nil {
+			a.Identities = c.associate(r.cluster, asked.Associations)
+		}
+	})
+}
+
+type accessEntry struct {
+	AccessEntryArn string            `json:"accessEntryArn"`
+	ClusterName    string            `json:"clusterName"`
+	PrincipalArn   string            `json:"principalArn"`
+	Type           string            `json:"type"`
+	Username       string            `json:"username"`
+	CreatedAt      float64           `json:"createdAt"`
+	ModifiedAt     float64           `json:"modifiedAt"`
+	Tags           map[string]string `json:"tags"`
+
+	policies map[string]object
+}
+
+func (c *Cloud) createAccessEntry(r request) (any, error) {
+	k := r.cluster
+	entry := &accessEntry{ClusterName: k.Name, Type: "STANDARD", CreatedAt: now(), ModifiedAt: now(), Tags: map[string]string{}, policies: map[string]object{}}
+	switch err := cmp.Or(r.decode(entry), k.ready()); {
+	case err != nil:
+		return nil, err
+	case k.AccessConfig.Mode == "CONFIG_MAP":
+		return nil, invalid("The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP] to perform this operation.")
+	case !strings.HasPrefix(entry.PrincipalArn, "arn:aws:iam::"):
+		return nil, invalid("The principalArn parameter format is not valid")
+	case k.entries[entry.PrincipalArn] != nil:
+		return nil, inUse("The specified access entry resource is already in use on this cluster.")
+	}
+	entry.AccessEntryArn, entry.Username = k.arnOf("access-entry", c.newID("id")), entry.PrincipalArn
+	k.entries[entry.PrincipalArn] = entry
+	return object{"accessEntry": entry}, nil
+}
+
+func describeAccessEntry(r request) (any, error) {
+	return describe(r, "accessEntry", r.cluster.entries)
+}
+
+// accessPolicies lists, associates or disassociates, by the request's method.
+func accessPolicies(r request) (any, error) {
+	entry, err := find(r, "accessEntry", r.cluster.entries)
+	if err != nil {
+		return nil, err
+	}
+	delete(entry.policies, r.PathValue("policy"))
+	if len(r.body) > 0 {
+		policy := object{"associatedAt": now(), "modifiedAt": now()}
+		if err := r.decode(&policy); err != nil {
+			return nil, err
+		}
+		entry.policies[fmt.Sprint(policy["policyArn"])] = policy
+	}
+	return object{"associatedAccessPolicies": slices.Collect(maps.Values(entry.policies))}, nil
+}

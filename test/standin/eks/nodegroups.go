@@ -1,0 +1,169 @@
+package eks
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+type nodegroup struct {
+	resource
+	NodegroupName  string            `json:"nodegroupName"`
+	NodegroupArn   string            `json:"nodegroupArn"`
+	ClusterName    string            `json:"clusterName"`
+	Version        string            `json:"version"`
+	ReleaseVersion string            `json:"releaseVersion"`
+	CapacityType   string            `json:"capacityType"`
+	AmiType        string            `json:"amiType"`
+	InstanceTypes  []string          `json:"instanceTypes"`
+	DiskSize       int               `json:"diskSize,omitempty"`
+	Subnets        []string          `json:"subnets"`
+	NodeRole       string            `json:"nodeRole"`
+	ScalingConfig  scaling           `json:"scalingConfig"`
+	Labels         map[string]string `json:"labels"`
+	Taints         []taint           `json:"taints,omitempty"`
+	LaunchTemplate *launchTemplate   `json:"launchTemplate,omitempty"`
+	UpdateConfig   object            `json:"updateConfig"`
+	RepairConfig   object            `json:"nodeRepairConfig,omitempty"`
+	RemoteAccess   object            `json:"remoteAccess,omitempty"`
+}
+
+type scaling struct {
+	MinSize     int `json:"minSize"`
+	MaxSize     int `json:"maxSize"`
+	DesiredSize int `json:"desiredSize"`
+}
+
+type taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect"`
+}
+
+type launchTemplate struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+func (g *nodegroup) pool() string { return cmp.Or(g.Tags["kfctl-pool"], g.NodegroupName) }
+
+func (s scaling) check() error {
+	if s.MaxSize < 1 || s.MinSize > s.DesiredSize || s.DesiredSize > s.MaxSize {
+		return invalid("Minimum capacity %d, desired capacity %d and maximum capacity %d do not agree", s.MinSize, s.DesiredSize, s.MaxSize)
+	}
+	return nil
+}
+
+func (g *nodegroup) checkImage(version string) error {
+	if strings.HasPrefix(g.AmiType, "AL2_") && minorOf("1.32").Before(minorOf(version)) {
+		return invalid("AMI Type %s is only supported for kubernetes versions 1.32 or earlier", g.AmiType)
+	}
+	for _, s := range sizes() {
+		if slices.Contains(g.InstanceTypes, s.name) && g.AmiType != "CUSTOM" && (s.architecture == "arm64") != strings.Contains(g.AmiType, "ARM_64") {
+			return invalid("[%s] is not a valid instance type for requested amiType %s", s.name, g.AmiType)
+		}
+	}
+	return nil
+}
+
+func (c *Cloud) createNodegroup(r request) (any, error) {
+	k, g := r.cluster, &nodegroup{}
+	if err := cmp.Or(r.decode(g), k.ready(), g.ScalingConfig.check(), g.checkImage(k.Version)); err != nil {
+		return nil, err
+	}
+	switch {
+	case k.groups[g.NodegroupName] != nil:
+		return nil, inUse("NodeGroup already exists with name %s and cluster name %s", g.NodegroupName, k.Name)
+	case len(g.NodegroupName) > 63:
+		return nil, invalid("The nodegroup name is longer than 63 characters")
+	case g.Version != "" && g.Version != k.Version:
+		return nil, invalid("Requested Nodegroup Kubernetes version %s does not match the cluster's %s", g.Version, k.Version)
+	case g.LaunchTemplate != nil && g.DiskSize > 0:
+		return nil, invalid("Disk size must be specified within the launch template.")
+	}
+	if g.LaunchTemplate != nil {
+		made, exists := c.moto.lookup(g.LaunchTemplate.ID)
+		if !exists {
+			return nil, invalid("Launch template %s could not be found", g.LaunchTemplate.ID)
+		}
+		g.LaunchTemplate.Name = made.name
+	}
+	c.addNodegroup(k, g)
+	return object{"nodegroup": g}, nil
+}
+
+// addNodegroup fills in EKS's defaults.
+func (c *Cloud) addNodegroup(k *cluster, g *nodegroup) {
+	g.ClusterName, g.NodegroupArn = k.Name, k.arnOf("nodegroup", g.NodegroupName+"/"+c.newID("id"))
+	g.setVersion(k.Version)
+	g.CapacityType, g.AmiType = cmp.Or(g.CapacityType, "ON_DEMAND"), cmp.Or(g.AmiType, "AL2023_x86_64_STANDARD")
+	g.ScalingConfig = cmp.Or(g.ScalingConfig, scaling{2, 2, 2})
+	if g.LaunchTemplate == nil {
+		g.DiskSize = cmp.Or(g.DiskSize, 20)
+		if len(g.InstanceTypes) == 0 {
+			g.InstanceTypes = []string{"t3.medium"}
+		}
+	}
+	if g.UpdateConfig == nil {
+		g.UpdateConfig = object{"maxUnavailable": 1}
+	}
+	if g.Labels == nil {
+		g.Labels = map[string]string{}
+	}
+	c.beginCreate(&g.resource, "nodegroup", "CREATE_FAILED")
+	k.groups[g.NodegroupName] = g
+}
+
+func (g *nodegroup) setVersion(minor string) {
+	g.Version, g.ReleaseVersion = minor, minor+".2-20261201"
+}
+
+func (c *Cloud) updateNodegroupConfig(r request) (any, error) {
+	g, err := find(r, "nodegroup", r.cluster.groups)
+	if err != nil {
+		return nil, err
+	}
+	asked := struct {
+		ScalingConfig scaling
+		Labels        struct {
+			AddOrUpdateLabels map[string]string
+			RemoveLabels      []string
+		}
+		Taints struct{ AddOrUpdateTaints, RemoveTaints []taint }
+	}{ScalingConfig: g.ScalingConfig}
+	if err := cmp.Or(r.decode(&asked), asked.ScalingConfig.check()); err != nil {
+		return nil, err
+	}
+	return c.beginUpdate(r.cluster, &g.resource, func() {
+		g.ScalingConfig = asked.ScalingConfig
+		maps.Copy(g.Labels, asked.Labels.AddOrUpdateLabels)
+		for _, key := range asked.Labels.RemoveLabels {
+			delete(g.Labels, key)
+		}
+		for _, gone := range slices.Concat(asked.Taints.RemoveTaints, asked.Taints.AddOrUpdateTaints) {
+			g.Taints = slices.DeleteFunc(g.Taints, func(t taint) bool { return t.Key == gone.Key && t.Effect == gone.Effect })
+		}
+		g.Taints = append(g.Taints, asked.Taints.AddOrUpdateTaints...)
+	})
+}
+
+func (c *Cloud) updateNodegroupVersion(r request) (any, error) {
+	g, err := find(r, "nodegroup", r.cluster.groups)
+	if err != nil {
+		return nil, err
+	}
+	asked := nodegroup{Version: r.cluster.Version}
+	if err := cmp.Or(r.decode(&asked), g.checkImage(asked.Version)); err != nil {
+		return nil, err
+	}
+	if asked.Version != r.cluster.Version && asked.Version != g.Version {
+		return nil, invalid("Requested Nodegroup Kubernetes version %s is not the cluster's %s", asked.Version, r.cluster.Version)
+	}
+	return c.beginUpdate(r.cluster, &g.resource, func() {
+		if g.setVersion(asked.Version); asked.LaunchTemplate != nil && g.LaunchTemplate != nil {
+			g.LaunchTemplate.Version = asked.LaunchTemplate.Version
+		}
+	})
+}

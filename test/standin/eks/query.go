@@ -1,0 +1,114 @@
+package eks
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// size is an instance type. The GPU one is missing from the last zone of each region.
+type size struct{ name, architecture, gpu string }
+
+func sizes() []size {
+	return []size{
+		{"c6i.large", "x86_64", ""}, {"g5.xlarge", "x86_64", "NVIDIA"}, {"m5.large", "x86_64", ""}, {"m6i.large", "x86_64", ""},
+		{"m6i.xlarge", "x86_64", ""}, {"m7g.large", "arm64", ""}, {"t3.large", "x86_64", ""}, {"t3.medium", "x86_64", ""},
+		{"t3.small", "x86_64", ""}, {"t4g.medium", "arm64", ""},
+	}
+}
+
+// zones maps names to IDs. In us-east-1 the second is one in which EKS does not run.
+func zones(region string) [][2]string {
+	if region == DefaultRegion {
+		return [][2]string{{region + "a", "use1-az6"}, {region + "b", "use1-az3"}, {region + "c", "use1-az2"}, {region + "d", "use1-az4"}}
+	}
+	return [][2]string{{region + "a", "az1"}, {region + "b", "az2"}, {region + "c", "az3"}}
+}
+
+// serveQuery answers STS and EC2's catalog, and passes the other Query calls to moto.
+func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request, signed signature, body []byte) {
+	form, _ := url.ParseQuery(string(body))
+	action := form.Get("Action")
+	var items []string
+	item := func(format string, args ...any) {
+		items = append(items, "<item>"+fmt.Sprintf(format, args...)+"</item>")
+	}
+	wanted := slices.DeleteFunc(sizes(), func(s size) bool {
+		return form.Get("Filter.1.Name") == "instance-type" && form.Get("Filter.1.Value.1") != s.name
+	})
+	var set string
+	switch action {
+	case "GetCallerIdentity":
+		c.locked(func() {
+			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn><UserId>AIDASTANDIN</UserId><Account>%s</Account>"+
+				"</GetCallerIdentityResult></GetCallerIdentityResponse>", c.caller, Account)
+		})
+		return
+	case "DescribeRegions":
+		set = "regionInfo"
+		for _, region := range Regions() {
+			item("<regionName>%s</regionName>", region)
+		}
+	case "DescribeAvailabilityZones":
+		set = "availabilityZoneInfo"
+		for _, zone := range zones(signed.region) {
+			item("<zoneName>%s</zoneName><zoneId>%s</zoneId><zoneState>available</zoneState>", zone[0], zone[1])
+		}
+	case "DescribeInstanceTypes":
+		set = "instanceTypeSet"
+		for _, s := range wanted {
+			gpu := ""
+			if s.gpu != "" {
+				gpu = "<gpuInfo><gpus><item><manufacturer>" + s.gpu + "</manufacturer></item></gpus></gpuInfo>"
+			}
+			item("<instanceType>%s</instanceType><processorInfo><supportedArchitectures><item>%s</item></supportedArchitectures></processorInfo>%s", s.name, s.architecture, gpu)
+		}
+	case "DescribeInstanceTypeOfferings":
+		set = "instanceTypeOfferingSet"
+		for _, s := range wanted {
+			for _, location := range s.locations(signed.region, form.Get("LocationType")) {
+				item("<instanceType>%s</instanceType><location>%s</location>", s.name, location)
+			}
+		}
+	default:
+		if action == "DeleteSubnet" && c.usesSubnet(form.Get("SubnetId")) {
+			writeError(w, r, stillUsed(form.Get("SubnetId")))
+		} else {
+			c.moto.serve(w, r, form, body)
+		}
+		return
+	}
+	var next string
+	if action == "DescribeInstanceTypeOfferings" {
+		c.locked(func() { items, next = page(items, form.Get("NextToken"), c.pageLimit) })
+	}
+	fmt.Fprintf(w, "<%[1]sResponse><requestId>1</requestId><%[2]s>%[3]s</%[2]s><nextToken>%[4]s</nextToken></%[1]sResponse>", action, set, strings.Join(items, ""), next)
+}
+
+func (s size) locations(region, locationType string) (locations []string) {
+	if locationType != "availability-zone" {
+		return []string{region}
+	}
+	for _, zone := range zones(region) {
+		locations = append(locations, zone[0])
+	}
+	if s.gpu != "" {
+		return locations[:len(locations)-1]
+	}
+	return locations
+}
+
+func (c *Cloud) usesSubnet(id string) (used bool) {
+	c.locked(func() {
+		for _, k := range c.clusters {
+			used = used || slices.Contains(k.ResourcesVpcConfig.SubnetIDs, id)
+		}
+	})
+	return used
+}
+
+func stillUsed(subnet string) *refusal {
+	return &refusal{http.StatusBadRequest, "DependencyViolation", "The subnet '" + subnet + "' has dependencies and cannot be deleted."}
+}

@@ -1,0 +1,233 @@
+package eks
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type object = map[string]any
+
+// request is a call to EKS. Its cluster is the one that the path names, if it names one.
+type request struct {
+	*http.Request
+	region  string
+	body    []byte
+	cluster *cluster
+}
+
+func (r request) decode(into any) error {
+	if err := json.Unmarshal(r.body, into); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
+type handler func(request) (any, error)
+
+func (c *Cloud) eksRoutes() *http.ServeMux {
+	const in = " /clusters/{cluster}"
+	mux := http.NewServeMux()
+	for pattern, handle := range map[string]handler{
+		"GET /cluster-versions":                      c.listVersions,
+		"GET /addons/supported-versions":             c.listAddonVersions,
+		"GET /clusters":                              c.listClusters,
+		"POST /clusters":                             c.createCluster,
+		"GET" + in:                                   c.describeCluster,
+		"DELETE" + in:                                c.deleteCluster,
+		"POST" + in + "/updates":                     c.updateClusterVersion,
+		"POST" + in + "/update-config":               c.updateClusterConfig,
+		"POST" + in + "/encryption-config/associate": c.associateEncryption,
+		"GET" + in + "/updates/{id}":                 describeUpdate,
+		"POST" + in + "/insights":                    func(r request) (any, error) { return object{"insights": r.cluster.insights}, nil },
+		"GET" + in + "/fargate-profiles":             func(r request) (any, error) { return list(c, r, "fargateProfileNames", r.cluster.fargate) },
+		"POST" + in + "/fargate-profiles":            createFargateProfile,
+
+		"GET" + in + "/node-groups":                        func(r request) (any, error) { return list(c, r, "nodegroups", r.cluster.groups) },
+		"POST" + in + "/node-groups":                       c.createNodegroup,
+		"GET" + in + "/node-groups/{name}":                 func(r request) (any, error) { return describe(r, "nodegroup", r.cluster.groups) },
+		"DELETE" + in + "/node-groups/{name}":              func(r request) (any, error) { return remove(r, "nodegroup", r.cluster.groups) },
+		"POST" + in + "/node-groups/{name}/update-config":  c.updateNodegroupConfig,
+		"POST" + in + "/node-groups/{name}/update-version": c.updateNodegroupVersion,
+
+		"GET" + in + "/addons":                           func(r request) (any, error) { return list(c, r, "addons", r.cluster.addons) },
+		"POST" + in + "/addons":                          c.createAddon,
+		"GET" + in + "/addons/{name}":                    func(r request) (any, error) { return describe(r, "addon", r.cluster.addons) },
+		"DELETE" + in + "/addons/{name}":                 func(r request) (any, error) { return remove(r, "addon", r.cluster.addons) },
+		"POST" + in + "/addons/{name}/update":            c.updateAddon,
+		"GET" + in + "/pod-identity-associations/{name}": func(r request) (any, error) { return describe(r, "association", r.cluster.identities) },
+
+		"GET" + in + "/access-entries":                                    func(r request) (any, error) { return list(c, r, "accessEntries", r.cluster.entries) },
+		"POST" + in + "/access-entries":                                   c.createAccessEntry,
+		"GET" + in + "/access-entries/{name}":                             describeAccessEntry,
+		"POST" + in + "/access-entries/{name}":                            describeAccessEntry,
+		"DELETE" + in + "/access-entries/{name}":                          func(r request) (any, error) { return remove(r, "accessEntry", r.cluster.entries) },
+		"GET" + in + "/access-entries/{name}/access-policies":             accessPolicies,
+		"POST" + in + "/access-entries/{name}/access-policies":            accessPolicies,
+		"DELETE" + in + "/access-entries/{name}/access-policies/{policy}": accessPolicies,
+
+		"/tags/{arn}": c.tags,
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			result, err := c.handle(handle, request{Request: r, region: RegionOf(r), body: body})
+			if refused, ok := errors.AsType[*refusal](err); ok {
+				writeError(w, r, refused)
+				return
+			}
+			_ = json.NewEncoder(w).Encode(result)
+		})
+	}
+	return mux
+}
+
+// handle answers a request that is sent again as it did the first time.
+func (c *Cloud) handle(handle handler, r request) (any, error) {
+	if name := r.PathValue("cluster"); name != "" {
+		found, exists := c.clusters[r.region+"/"+name]
+		if !exists {
+			return nil, missing("cluster", name)
+		}
+		r.cluster = found.settled()
+	}
+	var idempotent struct{ ClientRequestToken string }
+	_ = json.Unmarshal(r.body, &idempotent)
+	key := r.URL.Path + " " + idempotent.ClientRequestToken
+	if earlier, repeated := c.answered[key]; repeated {
+		return earlier, nil
+	}
+	result, err := handle(r)
+	if err == nil && idempotent.ClientRequestToken != "" {
+		c.answered[key] = result
+	}
+	return result, err
+}
+
+func page[T any](items []T, token string, limit int) (_ []T, next string) {
+	from, _ := strconv.Atoi(token)
+	items = items[min(from, len(items)):]
+	if len(items) > limit {
+		return items[:limit], strconv.Itoa(from + limit)
+	}
+	return items, ""
+}
+
+func paged[T any](c *Cloud, r request, field string, items []T) (any, error) {
+	asked, _ := strconv.Atoi(r.URL.Query().Get("maxResults"))
+	if asked > 100 {
+		return nil, invalid("maxResults must be at most 100")
+	}
+	items, next := page(items, r.URL.Query().Get("nextToken"), min(cmp.Or(asked, 100), c.pageLimit))
+	result := object{field: items}
+	if next != "" {
+		result["nextToken"] = next
+	}
+	return result, nil
+}
+
+func list[T any](c *Cloud, r request, field string, items map[string]T) (any, error) {
+	return paged(c, r, field, slices.Sorted(maps.Keys(items)))
+}
+
+func find[T any](r request, kind string, items map[string]T) (T, error) {
+	item, exists := items[r.PathValue("name")]
+	if !exists {
+		return item, missing(kind, r.PathValue("name"))
+	}
+	return item, nil
+}
+
+func describe[T any](r request, kind string, items map[string]T) (any, error) {
+	item, err := find(r, kind, items)
+	return object{kind: item}, err
+}
+
+func remove[T any](r request, kind string, items map[string]T) (any, error) {
+	defer delete(items, r.PathValue("name"))
+	return describe(r, kind, items)
+}
+
+// resource is what clusters, node groups and add-ons share: tags, and work that takes time.
+type resource struct {
+	Status    string            `json:"status"`
+	CreatedAt float64           `json:"createdAt"`
+	Tags      map[string]string `json:"tags"`
+
+	doneAt time.Time
+	done   func()
+}
+
+func now() float64 { return float64(time.Now().UnixMilli()) / 1000 }
+
+func (c *Cloud) beginCreate(r *resource, kind, failedStatus string) {
+	outcome := "ACTIVE"
+	if c.failNext[kind] {
+		outcome, c.failNext[kind] = failedStatus, false
+	}
+	if r.Tags == nil {
+		r.Tags = map[string]string{}
+	}
+	r.Status, r.CreatedAt, r.doneAt, r.done = "CREATING", now(), time.Now().Add(c.workTime), func() { r.Status = outcome }
+}
+
+// beginUpdate makes the change only once the work is done.
+func (c *Cloud) beginUpdate(k *cluster, r *resource, change func()) (any, error) {
+	if r.Status != "ACTIVE" {
+		return nil, inUse("Cannot update because the resource is %s: another operation is in progress.", r.Status)
+	}
+	update := object{"id": c.newID("update"), "status": "InProgress"}
+	k.updates[update["id"].(string)] = update
+	r.Status, r.doneAt, r.done = "UPDATING", time.Now().Add(c.workTime), func() {
+		change()
+		r.Status, update["status"] = "ACTIVE", "Successful"
+	}
+	return object{"update": update}, nil
+}
+
+func (r *resource) finish() {
+	if r.done != nil {
+		r.done()
+		r.done = nil
+	}
+}
+
+func (r *resource) settle() {
+	if !time.Now().Before(r.doneAt) {
+		r.finish()
+	}
+}
+
+func describeUpdate(r request) (any, error) {
+	update, exists := r.cluster.updates[r.PathValue("id")]
+	if !exists {
+		return nil, missing("update", r.PathValue("id"))
+	}
+	return object{"update": update}, nil
+}
+
+func (c *Cloud) tags(r request) (any, error) {
+	arn := r.PathValue("arn")
+	var tags map[string]string
+	if parts := strings.Split(arn, "/"); len(parts) > 1 && c.clusters[r.region+"/"+parts[1]] != nil {
+		tags = c.clusters[r.region+"/"+parts[1]].tagsOf(arn)
+	}
+	if tags == nil {
+		return nil, &refusal{http.StatusNotFound, "NotFoundException", "No resource " + arn}
+	}
+	for _, key := range r.URL.Query()["tagKeys"] {
+		delete(tags, key)
+	}
+	if r.Method == http.MethodPost {
+		return object{}, r.decode(&struct{ Tags map[string]string }{tags})
+	}
+	return object{"tags": tags}, nil
+}
