@@ -3,6 +3,7 @@ package adapters
 
 import (
 	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/cloud/aws"
 	"github.com/kfctl/kfctl/internal/cloud/digitalocean"
 	"github.com/kfctl/kfctl/internal/cloud/google"
 )
@@ -11,6 +12,7 @@ import (
 func All() []cloud.Adapter {
 	return []cloud.Adapter{
 		digitalocean.Adapter{},
+		aws.Adapter{},
 		google.Adapter{},
 	}
 }

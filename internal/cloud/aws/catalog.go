@@ -64,12 +64,6 @@ func collect[Page, Item any](ctx context.Context, pages interface {
 
 func (s *session) Catalog(ctx context.Context, scope cloud.Scope) (cloud.Catalog, error) {
 	catalog := cloud.Catalog{DefaultRegion: s.region(cloud.Scope{}), DefaultSize: defaultSize}
-	choices := func(ids []string) (all []cloud.Choice) {
-		for _, id := range ids {
-			all = append(all, cloud.Choice{ID: id})
-		}
-		return all
-	}
 	var regions, sizes []string
 	err := together(ctx,
 		func(ctx context.Context) (err error) {
@@ -82,6 +76,13 @@ func (s *session) Catalog(ctx context.Context, scope cloud.Scope) (cloud.Catalog
 		})
 	catalog.Regions, catalog.Sizes = choices(regions), choices(sizes)
 	return catalog, err
+}
+
+func choices(ids []string) (all []cloud.Choice) {
+	for _, id := range ids {
+		all = append(all, cloud.Choice{ID: id})
+	}
+	return all
 }
 
 // regions lists those that the account has enabled.

@@ -171,21 +171,9 @@ func (s *session) newMachines(ctx context.Context, c *spec.Cluster, r *record, i
 	return machines, nil
 }
 
-// unknownSize names the sizes of the same family or, as a region has hundreds, else the families.
 func (s *session) unknownSize(ctx context.Context, c *spec.Cluster, setting, size string) error {
 	sizes, err := s.sizes(ctx, c.Region)
-	if err != nil {
-		return err
-	}
-	family := func(size string) string {
-		name, _, _ := strings.Cut(size, ".")
-		return name
-	}
-	refusal := c.Refusef(setting, "EC2 offers no size %q in %s", size, c.Region)
-	if near := slices.DeleteFunc(slices.Clone(sizes), func(other string) bool { return family(other) != family(size) }); len(near) > 0 {
-		return refusal.Fix("That family has %s.", strings.Join(near, ", "))
-	}
-	return refusal.Fix("Use a size such as %s. The families are %s.", defaultSize, strings.Join(sortedBy(sizes, family), ", "))
+	return cmp.Or(err, cloud.CheckChoice(c, setting, "size", size, choices(slices.DeleteFunc(sizes, func(other string) bool { return other == size }))))
 }
 
 func checkPoolZones(c *spec.Cluster, index int, m *machine) error {
