@@ -100,12 +100,12 @@ func (e *Entry) judge(addon Component, cloud string, minor versions.Minor) findi
 		if !b.Before.IsZero() {
 			mended = fmt.Sprintf("; %s mends it", b.Before)
 		}
-		return say(finding.StatusBroken, e.moveTo(release, append(fits, b.Before), minor), "is known to break on Kubernetes %s: %s%s%s",
+		return say(finding.StatusBroken, e.moveTo(release, append(fits, e.mending(b, minor))), "is known to break on Kubernetes %s: %s%s%s",
 			b.Kubernetes, cmp.Or(b.Reason, "no reason is given"), cite(b.Source, versions.Date{}), mended)
 	}
 	switch {
 	case !Admits(addon.KubeVersion, minor):
-		return say(finding.StatusBroken, fmt.Sprintf("move %s to a chart that admits %s", e.Title, minor),
+		return say(finding.StatusBroken, fmt.Sprintf("move %s to a chart with a wider kubeVersion", e.Title),
 			"comes from a chart that requires Kubernetes %q, so Helm will not install or upgrade it on %s", addon.KubeVersion, minor)
 	case e.Retired != "":
 		return say(finding.StatusRetired, fmt.Sprintf("replace %s with %s", e.Title, cmp.Or(e.Successor, "something that is maintained")),
@@ -114,11 +114,12 @@ func (e *Entry) judge(addon Component, cloud string, minor versions.Minor) findi
 		return say(finding.StatusUntested, "", "is untested: kfctl has no row for it, and %s can add one", FileName)
 	case row.Kubernetes.Holds(minor):
 		return say(finding.StatusOK, "", "is %s on Kubernetes %s, so on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
-	case minor.Before(row.Kubernetes.First) && len(fits) > 0:
-		return say(finding.StatusOutOfRange, fmt.Sprintf("use %s %s until Kubernetes is at %s", e.Title, runs(fits), row.Kubernetes.First),
-			"is %s on Kubernetes %s, not on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
 	}
-	return say(finding.StatusOutOfRange, e.moveTo(release, fits, minor), "is %s on Kubernetes %s, not on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
+	fix := e.moveTo(release, fits)
+	if minor.Before(row.Kubernetes.First) {
+		fix = fmt.Sprintf("use %s %s until Kubernetes is at %s", e.Title, cmp.Or(runs(fits), "in an older release"), row.Kubernetes.First)
+	}
+	return say(finding.StatusOutOfRange, fix, "is %s on Kubernetes %s, not on %s%s", e.Meaning, row.Kubernetes, minor, cite(row.Source, row.AsOf))
 }
 
 func (e *Entry) lowest(fits []versions.Version, minor versions.Minor) string {
@@ -131,12 +132,20 @@ func (e *Entry) lowest(fits []versions.Version, minor versions.Minor) string {
 	return ""
 }
 
+// mending is the release that ends a break or, on a minor that is newer than all the rows, the newest release.
+func (e *Entry) mending(b Break, minor versions.Minor) versions.Version {
+	if n := len(e.rows); n > 0 && !b.Before.IsZero() && isOlder(b.Before, e.rows[n-1].release) && e.rows[n-1].Kubernetes.First.Before(minor) {
+		return e.rows[n-1].release
+	}
+	return b.Before
+}
+
 // moveTo advises the first of the choices that is a step forward.
-func (e *Entry) moveTo(release versions.Version, choices []versions.Version, minor versions.Minor) string {
+func (e *Entry) moveTo(release versions.Version, choices []versions.Version) string {
 	if i := slices.IndexFunc(choices, func(choice versions.Version) bool { return isOlder(release, choice) }); i >= 0 {
 		return fmt.Sprintf("move %s to %s", e.Title, choices[i])
 	}
-	return fmt.Sprintf("move %s to a release made for %s", e.Title, minor)
+	return fmt.Sprintf("move %s to a newer release", e.Title)
 }
 
 func cite(source string, asOf versions.Date) string {

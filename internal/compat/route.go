@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -54,9 +55,9 @@ func PlanRoute(title string, from, to versions.Minor, judge func(versions.Minor)
 		return culprit{f.Kind, f.Subject, f.Version, f.File, f.Line, strings.Join(f.Clusters, " ")}
 	}
 	route := Route{Findings: judge(to), Safe: to}
-	atEnd, met, said := map[culprit]bool{}, map[culprit]bool{}, map[string]bool{}
+	listed, said := map[culprit]bool{}, map[string]bool{}
 	for _, f := range finding.AtLeast(route.Findings, finding.SeverityError) {
-		atEnd[identify(f)] = true
+		listed[identify(f)] = true
 	}
 	first, reached := to, from
 	if from.Major == to.Major && from.Before(to) {
@@ -64,26 +65,24 @@ func PlanRoute(title string, from, to versions.Minor, judge func(versions.Minor)
 	}
 	for hop := first; !to.Before(hop); hop = hop.Add(1) {
 		for _, f := range finding.AtLeast(judge(hop), finding.SeverityError) {
-			who := identify(f)
-			if met[who] {
-				continue
+			if who := identify(f); !listed[who] {
+				listed[who], route.Findings = true, append(route.Findings, f)
 			}
-			if met[who] = true; !atEnd[who] {
-				route.Findings = append(route.Findings, f)
+			step := strings.TrimPrefix(cmp.Or(f.Fix, "mend "+f.Subject), "move ")
+			if said[step] {
+				continue
 			}
 			if hop != first && reached != hop.Add(-1) {
 				reached = hop.Add(-1)
 				route.Steps = append(route.Steps, title+" to "+reached.String())
 			}
-			if len(met) == 1 {
+			if len(said) == 0 {
 				route.Safe = reached
 			}
-			if step := strings.TrimPrefix(f.Fix, "move "); !said[step] && step != "" {
-				said[step], route.Steps = true, append(route.Steps, step)
-			}
+			said[step], route.Steps = true, append(route.Steps, step)
 		}
 	}
-	if len(met) > 0 {
+	if len(said) > 0 {
 		route.Steps = append(route.Steps, title+" to "+to.String())
 	}
 	return route

@@ -122,8 +122,11 @@ func surveyOf(apis *compat.APIs, path string, data []byte) (survey Survey) {
 	case bytes.Contains(text, []byte("{{")) && isChartTemplate(path):
 		survey = surveyTemplate(text)
 	default:
-		survey.Uses, err = Uses(text)
-		survey.Objects = len(survey.Uses)
+		var clean bool
+		if survey.Objects, clean = skim(apis, string(text)); !clean {
+			survey.Uses, err = Uses(text)
+			survey.Objects = len(survey.Uses)
+		}
 	}
 	survey.Files = min(1, survey.Objects)
 	survey.Uses = slices.DeleteFunc(survey.Uses, func(use compat.Use) bool { return !apis.Ends(use.APIVersion, use.Kind) })

@@ -1,0 +1,231 @@
+package manifests
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/kfctl/kfctl/internal/compat"
+)
+
+// skim is the fast path of Check. Most manifests are plain block YAML with nothing to report, which one pass over
+// their lines can tell in a small part of the parser's time. It only ever vouches for a file: whatever is outside
+// that plain subset, or uses an API that ends, goes to the parser.
+func skim(apis *compat.APIs, text string) (objects int, clean bool) {
+	s := skimmer{apis: apis}
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		if !isPrintable(line) || !s.line(line) {
+			return 0, false
+		}
+	}
+	clean = s.endDocument()
+	return s.objects, clean
+}
+
+// block is a mapping or a sequence that is still open.
+type block struct {
+	indent int
+	isList bool
+}
+
+// expectation is what the last line left unfinished.
+type expectation int
+
+const (
+	nextEntry  expectation = iota
+	nested                 // a key or a dash had no value
+	plainText              // an unquoted value, which may go on
+	firstLines             // a | or > was opened
+	moreLines              // its lines stand at textIndent
+)
+
+type skimmer struct {
+	apis             *compat.APIs
+	open             []block
+	expect           expectation
+	textIndent       int
+	apiVersion, kind string
+	objects          int
+}
+
+func (s *skimmer) endDocument() bool {
+	if s.apiVersion != "" && s.kind != "" {
+		s.objects++
+	}
+	clean := !strings.HasSuffix(s.kind, "List") && !s.apis.Ends(s.apiVersion, s.kind)
+	*s = skimmer{apis: s.apis, open: s.open[:0], objects: s.objects}
+	return clean
+}
+
+func (s *skimmer) line(line string) bool {
+	content := strings.TrimLeft(line, " ")
+	indent := len(line) - len(content)
+	deeper := len(s.open) > 0 && indent > s.open[len(s.open)-1].indent
+	switch {
+	case content == "":
+		return s.expect != firstLines || indent == 0
+	case s.expect == firstLines && deeper:
+		s.expect, s.textIndent = moreLines, indent
+		return true
+	case s.expect == moreLines && indent >= s.textIndent:
+		return true
+	case content[0] == '#':
+		if s.expect != nested {
+			s.expect = nextEntry
+		}
+		return true
+	case s.expect == plainText && deeper:
+		return isPlain(content) && !strings.Contains(content, " #")
+	case strings.TrimRight(line, " ") == "---":
+		return s.endDocument()
+	}
+	return s.entry(indent, content)
+}
+
+// entry reads a "- item" or a "key: value" that starts in a column.
+func (s *skimmer) entry(indent int, content string) bool {
+	isItem := startsItem(content)
+	if !s.enter(block{indent, isItem}) {
+		return false
+	}
+	if isItem {
+		rest := strings.TrimLeft(content[1:], " ")
+		if _, _, isKey := cutKey(rest); isKey || startsItem(rest) {
+			s.expect = nested
+			return s.entry(indent+len(content)-len(rest), rest)
+		}
+		_, ok := s.value(rest)
+		return ok
+	}
+	key, rest, isKey := cutKey(content)
+	value, ok := s.value(rest)
+	switch {
+	case len(s.open) > 1:
+	case key == "apiVersion":
+		s.apiVersion, ok = value, ok && value != ""
+	case key == "kind":
+		s.kind, ok = value, ok && value != ""
+	}
+	return isKey && ok
+}
+
+// enter finds or opens the block that an entry belongs to.
+func (s *skimmer) enter(b block) bool {
+	if len(s.open) == 0 {
+		s.open = append(s.open, b)
+		return true
+	}
+	top := s.open[len(s.open)-1]
+	if s.expect == nested && (b.indent > top.indent || b.indent == top.indent && b.isList && !top.isList) {
+		s.open = append(s.open, b)
+		return len(s.open) < maxDepth/2
+	}
+	for ; len(s.open) > 0; s.open = s.open[:len(s.open)-1] {
+		if top = s.open[len(s.open)-1]; top == b {
+			return true
+		}
+	}
+	return false
+}
+
+// value reads what follows a key or a dash. It returns the text only if that is a word with no escapes.
+func (s *skimmer) value(rest string) (word string, ok bool) {
+	s.expect = nextEntry
+	if rest == "" || rest[0] == '#' {
+		s.expect = nested
+		return "", true
+	}
+	if quoted, after, isQuoted := cutQuoted(rest); isQuoted {
+		if strings.ContainsAny(quoted, `\'`) {
+			quoted = ""
+		}
+		return quoted, endsLine(after)
+	}
+	text, _, commented := strings.Cut(rest, " #")
+	switch text = strings.TrimRight(text, " "); {
+	case text == "|" || text == "|-" || text == "|+" || text == ">" || text == ">-" || text == ">+":
+		s.expect = firstLines
+		return "", true
+	case text == "{}":
+		return "", true
+	case text[0] == '[':
+		return "", isSimpleList(rest[1:])
+	case !commented:
+		s.expect = plainText
+	}
+	return text, !strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !startsItem(text) && isPlain(text)
+}
+
+// isSimpleList reads a one-line list of words and quoted texts, from after its bracket.
+func isSimpleList(rest string) bool {
+	for first := true; ; first = false {
+		rest = strings.TrimLeft(rest, " ")
+		_, after, ok := cutQuoted(rest)
+		if !ok {
+			after = strings.TrimLeftFunc(rest, isWordRune)
+			ok = after != rest && rest[0] != '-' || after == rest && first && strings.HasPrefix(rest, "]")
+		}
+		after = strings.TrimLeft(after, " ")
+		if !ok || !strings.HasPrefix(after, ",") {
+			return ok && strings.HasPrefix(after, "]") && endsLine(after[1:])
+		}
+		rest = after[1:]
+	}
+}
+
+func cutKey(content string) (key, rest string, ok bool) {
+	const longest = 512 // YAML's own limit is 1024
+	key, rest, ok = cutQuoted(content)
+	if !ok {
+		rest = strings.TrimLeftFunc(content, isWordRune)
+		key = content[:len(content)-len(rest)]
+	}
+	if key == "" || len(key) > longest || strings.Contains(key, `\`) || rest != ":" && !strings.HasPrefix(rest, ": ") {
+		return "", "", false
+	}
+	return key, strings.TrimLeft(rest[1:], " "), true
+}
+
+// cutQuoted reads quoted text that ends on its line and has only the commonest escapes.
+func cutQuoted(s string) (inside, after string, ok bool) {
+	if s == "" || s[0] != '"' && s[0] != '\'' {
+		return "", "", false
+	}
+	for i := 1; i < len(s); i++ {
+		switch next := s[i+1:]; {
+		case s[0] == '"' && s[i] == '\\':
+			if i++; next == "" || !strings.Contains(`"\nt`, next[:1]) {
+				return "", "", false
+			}
+		case s[0] == '\'' && strings.HasPrefix(s[i:], "''"):
+			i++
+		case s[i] == s[0]:
+			return s[1:i], next, true
+		}
+	}
+	return "", "", false
+}
+
+func startsItem(s string) bool { return s == "-" || strings.HasPrefix(s, "- ") }
+
+func isPlain(s string) bool { return !strings.Contains(s, ": ") && !strings.HasSuffix(s, ":") }
+
+func endsLine(s string) bool {
+	rest := strings.TrimLeft(s, " ")
+	return rest == "" || rest[0] == '#' && rest != s
+}
+
+func isWordRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '.' || r == '/' || r == '-'
+}
+
+// isPrintable leaves out tabs and every other kind of space and line end.
+func isPrintable(line string) bool {
+	for _, r := range line {
+		if (r < ' ' || r > '~') && (r == utf8.RuneError || !unicode.IsPrint(r)) {
+			return false
+		}
+	}
+	return true
+}

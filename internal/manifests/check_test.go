@@ -1,0 +1,173 @@
+package manifests
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kfctl/kfctl/internal/compat"
+)
+
+const oldCronJob = "apiVersion: batch/v1beta1\nkind: CronJob\nmetadata:\n  name: nightly\n"
+
+// surveyed writes the files and describes what Check finds in them.
+func surveyed(t *testing.T, files map[string]string) (lines []string, survey Survey) {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	survey, err := Check(t.Context(), compat.LoadAPIs(), []string{dir, dir}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, use := range survey.Uses {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s:%d %s %s", filepath.Base(use.File), use.Line, use.Kind, use.Name)))
+	}
+	for _, f := range survey.Unread {
+		lines = append(lines, fmt.Sprintf("%s %s", filepath.Base(f.File), f.Status))
+	}
+	return lines, survey
+}
+
+func TestCheckFindsEndingAPIs(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(oldCronJob)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bomb := "apiVersion: v1\nkind: ConfigMap\na0: &a0 [x, x]\n"
+	for i := range 40 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	found := []string{"a.yaml:1 CronJob nightly"}
+	for name, test := range map[string]struct {
+		text string
+		want []string
+	}{
+		"plain":            {oldCronJob, found},
+		"BOM and CRLF":     {"\ufeff" + strings.ReplaceAll(oldCronJob, "\n", "\r\n"), found},
+		"UTF-16":           {utf16, found},
+		"quoted":           {`"apiVersion": 'batch/v1beta1' # old` + "\nkind: \"CronJob\"\nmetadata: {name: nightly}", found},
+		"escaped":          {strings.Replace(oldCronJob, "batch/v1beta1", `"batch\x2fv1beta1"`, 1), found},
+		"on the next line": {strings.Replace(oldCronJob, "batch/v1beta1", ">-\n  batch/v1beta1", 1), found},
+		"JSON":             {"{\n\t\"kind\": \"CronJob\",\n\t\"apiVersion\": \"batch/v1beta1\"\n}", []string{"a.yaml:3 CronJob"}},
+		"list":             {"apiVersion: v1\nkind: List\nitems:\n- kind: CronJob\n  apiVersion: batch/v1beta1\n", []string{"a.yaml:5 CronJob"}},
+		"typed list":       {"apiVersion: batch/v1beta1\nkind: CronJobList\nitems:\n- metadata: {name: a}\n", []string{"a.yaml:4 CronJob a"}},
+		"current":          {strings.Replace(oldCronJob, "v1beta1", "v1", 1), nil},
+		"another's group":  {strings.Replace(oldCronJob, "batch/", "batch.example.com/", 1), nil},
+		"quoted in text":   {"apiVersion: v1\nkind: ConfigMap\ndata:\n  job: |\n    apiVersion: batch/v1beta1\n    kind: CronJob\n", nil},
+		"no manifest":      {"replicas: [1\n", nil},
+		"broken":           {"apiVersion: v1\nkind: [Pod\n", []string{"a.yaml unreadable"}},
+		"broken in the middle": {
+			oldCronJob + "---\nkind: Pod\n apiVersion: v1\n---\n" + oldCronJob,
+			[]string{"a.yaml:1 CronJob nightly", "a.yaml:9 CronJob nightly", "a.yaml unreadable"},
+		},
+		"alias bomb":  {bomb, []string{"a.yaml unreadable"}},
+		"deep lists":  {"apiVersion: v1\nkind: Pod\nspec: " + strings.Repeat("[", 100_000), []string{"a.yaml unreadable"}},
+		"deep blocks": {"apiVersion: v1\nkind: Pod\nspec:\n" + strings.Repeat("- ", 100_000) + "x", []string{"a.yaml unreadable"}},
+		"oversized":   {oldCronJob + strings.Repeat("#", MaxBytes), []string{"a.yaml unreadable"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got, _ := surveyed(t, map[string]string{"a.yaml": test.text, "README.md": oldCronJob}); !slices.Equal(got, test.want) {
+				t.Errorf("got %q, want %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestCheckReadsOnlyWhatIsCertainInAChart(t *testing.T) {
+	named := strings.Replace(oldCronJob, "nightly", "{{ .Release.Name }}", 1)
+	got, survey := surveyed(t, map[string]string{
+		"chart/Chart.yaml":             "apiVersion: v2\nname: chart\n",
+		"chart/templates/always.yaml":  "{{- if .Values.a }}\n# a\n{{- end }}\n" + named,
+		"chart/templates/sub/if.yaml":  "{{- if .Values.legacy -}}\n" + named + "{{- end }}\n",
+		"chart/templates/helper.yaml":  "apiVersion: {{ include \"api\" . }}\nkind: CronJob\n",
+		"other/templates/unknown.yaml": named,
+	})
+	if want := []string{"always.yaml:4 CronJob", "unknown.yaml unreadable"}; !slices.Equal(got, want) || survey.Templates != 2 {
+		t.Errorf("got %q and %d templates, want %q and 2", got, survey.Templates, want)
+	}
+}
+
+const everydayManifest = `# A comment
+---
+apiVersion: "apps/v1"
+kind: Deployment # another
+metadata:
+  name: web
+  annotations:
+    "example.com/note": 'it''s é'
+    description: a text that
+      goes on
+spec:
+  selector: {}
+  containers:
+  - name: web
+    args: ["--port", 80, 'a']
+    command:
+      - sh
+      - -c
+      - |
+        echo "a: b" # c
+
+        exit
+      - - nested
+    env: []
+    image: "nginx:1\n"
+---
+apiVersion: batch/v1
+kind: CronJob
+`
+
+func skimAgrees(t *testing.T, apis *compat.APIs, text string) (clean bool) {
+	t.Helper()
+	if _, clean = skim(apis, text); clean {
+		uses, err := Uses([]byte(text))
+		if err != nil || slices.ContainsFunc(uses, func(use compat.Use) bool { return apis.Ends(use.APIVersion, use.Kind) }) {
+			t.Fatalf("skim vouched for this, in which the parser finds %v, %v:\n%q", uses, err, text)
+		}
+	}
+	return clean
+}
+
+func TestSkimVouchesOnlyForWhatTheParserFindsClean(t *testing.T) {
+	apis := compat.LoadAPIs()
+	if objects, clean := skim(apis, everydayManifest); objects != 2 || !clean {
+		t.Fatalf("got %d objects, clean %t", objects, clean)
+	}
+	pieces := []string{"", " ", "  ", "\n", "\n  ", "\r", "\t", ":", ": ", "- ", "-", "#", " #", `"`, "'", `\`, "[", "]", "{", ",", "|", ">", "&a ", "*a", "---", "...", "beta1", "? ", "\u2028"}
+	random := rand.New(rand.NewPCG(1, 2))
+	vouched := 0
+	for range 20_000 {
+		text := everydayManifest
+		for range 1 + random.IntN(3) {
+			at := random.IntN(len(text))
+			text = text[:at] + pieces[random.IntN(len(pieces))] + text[min(len(text), at+random.IntN(3)):]
+		}
+		if skimAgrees(t, apis, text) {
+			vouched++
+		}
+	}
+	if vouched < 1000 {
+		t.Errorf("only %d files took the fast path, so little was compared", vouched)
+	}
+}
+
+func FuzzSkim(f *testing.F) {
+	apis := compat.LoadAPIs()
+	f.Add(everydayManifest)
+	f.Add(oldCronJob)
+	f.Fuzz(func(t *testing.T, text string) { skimAgrees(t, apis, text) })
+}
