@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kfctl/kfctl/test/rig"
+)
+
+const roundTrip = 20 * time.Millisecond
+
+// distantCluster starts an API server, and returns the flags that reach it. kfctl and kubectl take the same ones.
+func (s *scene) distantCluster() (flags []string, err error) {
+	server, err := rig.OpenAPIServer("")
+	if err != nil {
+		return nil, err
+	}
+	s.cleanup(server.Close)
+	endpoint, err := server.Distant(roundTrip)
+	if err != nil {
+		return nil, err
+	}
+	s.runs = min(s.runs, 3)
+	kubeconfig := filepath.Join(s.Home, "kubeconfig")
+	return []string{"-f", "objects.yaml", "--kubeconfig", kubeconfig, "--context", rig.Context}, endpoint.WriteKubeconfig(kubeconfig)
+}
+
+// writeObjects writes five objects for each application, with names that no earlier batch had.
+func (s *scene) writeObjects(batch, count int, logLevel string) error {
+	application := strings.Join([]string{account, strings.Replace(configMap, "info", logLevel, 1), service, budget, deployment}, "---\n")
+	var text strings.Builder
+	for i := range count / 5 {
+		text.WriteString("---\n" + strings.ReplaceAll(application, "NAME", fmt.Sprintf("app-%d-%d", batch, i)))
+	}
+	return s.write("objects.yaml", text.String())
+}
+
+// applying does not wait for workloads, as kubectl does not.
+func (s *scene) applying(count int, flags []string) contender {
+	return s.kfctl(fmt.Sprint(count), append([]string{"manifests", "apply", "--yes", "--wait=false"}, flags...)...)
+}
+
+func manifestsApply(s *scene) error {
+	flags, err := s.distantCluster()
+	if err != nil {
+		return err
+	}
+	batch := 0
+	fresh := func(count int, c contender) contender {
+		c.prepare = func() error { batch++; return s.writeObjects(batch, count, "info") }
+		return c
+	}
+	kubectl := contender{name: "kubectl apply --server-side", steps: []step{{argv: append([]string{"kubectl", "apply", "--server-side"}, flags...), says: "-99 serverside-applied"}}}
+	base, err := s.beat(4, "manifests apply, 500 new objects, 20 ms round trip", fresh(500, s.applying(500, flags)), fresh(500, kubectl))
+	if err != nil {
+		return err
+	}
+	s.runs = 1
+	_, err = s.tenfold(base, "manifests apply, 5,000 new objects", fresh(5000, s.applying(5000, flags)))
+	return err
+}
+
+func manifestsPlan(s *scene) error {
+	flags, err := s.distantCluster()
+	if err != nil {
+		return err
+	}
+	changeAFifth := func(count int) error {
+		if err := s.writeObjects(count, count, "info"); err != nil {
+			return err
+		}
+		if err := s.do(s.applying(count, flags).steps[0]); err != nil {
+			return err
+		}
+		return s.writeObjects(count, count, "debug")
+	}
+	if err := changeAFifth(500); err != nil {
+		return err
+	}
+	ours := s.kfctl("debug", append([]string{"manifests", "plan"}, flags...)...)
+	diff := step{argv: append([]string{"kubectl", "diff", "--server-side", "--force-conflicts"}, flags...), exit: 1, says: "+  LOG_LEVEL: debug"}
+	base, err := s.beat(2, "manifests plan, 500 objects of which 100 changed, 20 ms round trip", ours, contender{name: "kubectl diff --server-side", steps: []step{diff}})
+	if err != nil {
+		return err
+	}
+	if err := changeAFifth(5000); err != nil {
+		return err
+	}
+	_, err = s.tenfold(base, "manifests plan, 5,000 objects", ours)
+	return err
+}
