@@ -131,6 +131,10 @@ func (s *APIServer) start(minor string) (err error) {
 	if minor != "" {
 		args = append(args, "--emulated-version="+minor)
 	}
+	if minor == "1.31" {
+		// Kubernetes 1.31 serves this by default; its emulation has to be asked.
+		args = append(args, "--runtime-config=flowcontrol.apiserver.k8s.io/v1beta3=true")
+	}
 	err = errors.Join(
 		s.run("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 			"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer),
