@@ -1,0 +1,96 @@
+package compat_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/kfctl/kfctl/internal/compat"
+	"github.com/kfctl/kfctl/internal/manifests"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
+)
+
+func flowSchema(version, name string) string {
+	return fmt.Sprintf(`{"apiVersion": "flowcontrol.apiserver.k8s.io/%s", "kind": "FlowSchema", "metadata": {"name": %q},
+		"spec": {"priorityLevelConfiguration": {"name": "catch-all"}}}`, version, name)
+}
+
+func TestLiveOnARealServer(t *testing.T) {
+	server := rig.StartAPIServer(t, "1.31")
+	client, ctx := kubernetes.NewForConfigOrDie(server.Config()), t.Context()
+	table, err := compat.Load(compat.FileName)
+	rig.Check(t, err)
+	expect := func(when string, want ...string) {
+		t.Helper()
+		inventory, err := compat.Live(ctx, server.Config(), table.APIs(), manifests.Uses)
+		rig.Check(t, err)
+		var got []string
+		for _, f := range table.Judge(inventory, compat.Target{Minor: versions.MustParse("1.32").Minor}) {
+			got = append(got, fmt.Sprintf("%s: %s", f.Subject, f.Severity))
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%s: got %q, want %q", when, got, want)
+		}
+	}
+	send := func(request *rest.Request, version, path, manager, body string) {
+		t.Helper()
+		request.AbsPath("/apis/flowcontrol.apiserver.k8s.io", version, "flowschemas", path).Param("fieldManager", manager).Body([]byte(body))
+		rig.Check(t, request.Do(ctx).Error())
+	}
+	raw := client.RESTClient()
+	expect("a new cluster")
+	expect("a second look, after the first one's own requests")
+
+	send(raw.Patch(types.ApplyPatchType), "v1beta3", "applied", "argocd", flowSchema("v1beta3", "applied"))
+	send(raw.Post(), "v1beta3", "", "kubectl-create", flowSchema("v1beta3", "created"))
+	send(raw.Patch(types.MergePatchType), "v1", "applied", "kubectl-label", `{"metadata": {"labels": {"a": "b"}}}`)
+	expect("old writes", "FlowSchema applied: error", "FlowSchema created: error", "FlowSchema requests: warning")
+
+	send(raw.Patch(types.ApplyPatchType), "v1", "applied", "argocd", flowSchema("v1", "applied"))
+	send(raw.Patch(types.MergePatchType), "v1", "created", "kubectl-client-side-apply", `{"metadata": {"annotations": {"a": "b"}}}`)
+	expect("both written again as v1", "FlowSchema requests: warning")
+
+	watch, err := client.FlowcontrolV1beta3().PriorityLevelConfigurations().Watch(ctx, metav1.ListOptions{})
+	rig.Check(t, err)
+	defer watch.Stop()
+	requests := []string{"FlowSchema requests: warning", "PriorityLevelConfiguration requests: error"}
+	expect("a controller's watch", requests...)
+
+	record := func(store driver.Driver, name string, revision int, status common.Status, metadata chart.Metadata, manifest string) {
+		t.Helper()
+		rig.Check(t, storage.Init(store).Create(&release.Release{
+			Name: name, Namespace: "default", Version: revision, Info: &release.Info{Status: status}, Chart: &chart.Chart{Metadata: &metadata}, Manifest: manifest,
+		}))
+	}
+	secrets := driver.NewSecrets(client.CoreV1().Secrets("default"))
+	record(secrets, "cd", 1, common.StatusSuperseded, chart.Metadata{Name: "argo-cd", AppVersion: "v2.5.0"}, flowSchema("v1beta3", "gone"))
+	record(secrets, "cd", 2, common.StatusDeployed, chart.Metadata{Name: "argo-cd", AppVersion: "v2.6.4"}, flowSchema("v1beta3", "charted"))
+	record(driver.NewConfigMaps(client.CoreV1().ConfigMaps("default")), "old", 1, common.StatusDeployed, chart.Metadata{Name: "old", KubeVersion: "<1.32.0-0"}, "")
+	for i := range 55 { // more than one page
+		record(secrets, fmt.Sprint("app-", i), 1, common.StatusDeployed, chart.Metadata{Name: "app", AppVersion: "1.0"}, "")
+	}
+	expect("Helm releases", append([]string{"argo-cd: error", "old: error", "FlowSchema charted: error"}, requests...)...)
+
+	_, err = client.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "damaged", Labels: map[string]string{"owner": "helm", "status": "deployed"}},
+		StringData: map[string]string{"release": "hunter2"},
+	}, metav1.CreateOptions{})
+	rig.Check(t, err)
+	inventory, err := compat.Live(ctx, server.Config(), table.APIs(), manifests.Uses)
+	if err == nil || !strings.Contains(err.Error(), "default/damaged") || len(inventory.Addons) != 57 {
+		t.Errorf("a damaged release: got %d others and %v", len(inventory.Addons), err)
+	}
+}
