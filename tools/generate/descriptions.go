@@ -46,5 +46,30 @@ func describe(key string) string {
 		"spec.Bootstrap.release":   "The name of the Helm release.",
 		"spec.Bootstrap.namespace": "The namespace to install into.",
 		"spec.Bootstrap.values":    "A file of values for the chart, relative to this file.",
+
+		"digitalocean.Settings.ha":            "A highly available control plane, which is paid for.",
+		"digitalocean.Settings.auto_upgrade":  "Let DigitalOcean apply patch releases in the maintenance window.",
+		"digitalocean.Settings.surge_upgrade": "Add nodes before taking old ones away in an upgrade.",
+		"digitalocean.Settings.maintenance":   "When the weekly window opens, in UTC.",
+		"digitalocean.Settings.vpc":           "The name or ID of a VPC, or a section. Left out, it is the region's default.",
+		"digitalocean.Settings.inline_pool":   "The pool that the cluster is created with.",
+		"digitalocean.VPC.create":             "Make the VPC with the cluster, and destroy it with the cluster.",
+
+		"aws.Settings.zones":         "The zones of the VPC that kfctl makes.",
+		"aws.Settings.vpc_cidr":      "The addresses of the VPC that kfctl makes.",
+		"aws.Settings.nat":           "NAT gateways: single, or per-zone.",
+		"aws.Settings.subnets":       "Subnets that exist, to use in place of a new VPC.",
+		"aws.Settings.public_access": "The addresses that may reach the public endpoint. An empty list turns it off.",
+		"aws.Settings.admins":        "The IAM principals that administer the cluster.",
+		"aws.Settings.logs":          "The control plane's logs to send to CloudWatch.",
+		"aws.Settings.addons":        "Managed add-ons: each a name, or a section.",
+		"aws.Settings.node_groups":   "What only EKS has of a node pool, by the pool's name.",
+
+		"google.Settings.autopilot":           "Let GKE manage the nodes, with no node pools.",
+		"google.Settings.network":             "A network that exists. Left out, kfctl makes one.",
+		"google.Settings.authorized_networks": "The addresses that may reach the control plane.",
+		"google.Settings.service_account":     "A service account that exists, for the nodes. Left out, kfctl makes one.",
+		"google.Settings.maintenance_window":  "When GKE may upgrade the cluster, in UTC.",
+		"google.Settings.pools":               "Where a node pool differs from its cluster, by the pool's name.",
 	}[key]
 }

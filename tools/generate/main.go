@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"github.com/kfctl/kfctl/internal/cli"
 	"github.com/kfctl/kfctl/internal/cloud/adapters"
@@ -79,6 +80,7 @@ func writeExtras(dir string) error {
 	// cobra reads help as Markdown on its way to a man page.
 	for _, cmd := range everyCommand(root) {
 		cmd.Long = escapeMarkdown(cmd.Long)
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage = escapeMarkdown(flag.Usage) })
 	}
 	root.Long += "\n\n# EXIT STATUS\n" + exitCodes
 	return errors.Join(err, doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kfctl", Manual: "kfctl manual"}, man))
