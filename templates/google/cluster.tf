@@ -101,6 +101,8 @@ resource "google_container_cluster" "this" {
       # Used only to create the cluster.
       cluster_autoscaling, datapath_provider, initial_node_count, ip_allocation_policy, node_config,
       remove_default_node_pool, workload_identity_config,
+      # A change would move every pool, even one with zones of its own.
+      node_locations,
       # Not set here: left as GKE, or whoever made the cluster, has them.
       allow_net_admin, binary_authorization, description, disable_l4_lb_firewall_reconciliation, dns_config,
       enable_cilium_clusterwide_network_policy, enable_fqdn_network_policy, enable_k8s_beta_apis,

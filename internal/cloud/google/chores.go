@@ -3,12 +3,14 @@ package google
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	pb "cloud.google.com/go/container/apiv1/containerpb"
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/spec"
 )
 
@@ -64,6 +66,9 @@ func (s *session) retirePools(live *cloud.Live, pools []*pb.NodePool, reason str
 	return cloud.Chore{
 		Change: event.Change{Address: poolAddress(poolKey(pools[0])), Action: event.Replace, Reason: reason},
 		Do: func(ctx context.Context) error {
+			if err := s.checkSucceeded(ctx, live, pools); err != nil {
+				return err
+			}
 			for _, pool := range pools {
 				err := s.change(ctx, live, "delete pool "+pool.GetName(), func(ctx context.Context) (*pb.Operation, error) {
 					return s.gke.DeleteNodePool(ctx, &pb.DeleteNodePoolRequest{Name: poolPath(live, pool)})
@@ -75,4 +80,20 @@ func (s *session) retirePools(live *cloud.Live, pools []*pb.NodePool, reason str
 			return nil
 		},
 	}
+}
+
+// checkSucceeded makes sure that a pool which runs is there to take over from these.
+func (s *session) checkSucceeded(ctx context.Context, live *cloud.Live, retiring []*pb.NodePool) error {
+	now, err := ask(ctx, s, "read "+live.Name, func(ctx context.Context) (*pb.Cluster, error) {
+		return s.gke.GetCluster(ctx, &pb.GetClusterRequest{Name: live.ID})
+	})
+	key := poolKey(retiring[0])
+	succeeds := func(pool *pb.NodePool) bool {
+		return (key == initialPool || poolKey(pool) == key) && pool.GetStatus() == pb.NodePool_RUNNING &&
+			!slices.ContainsFunc(retiring, func(old *pb.NodePool) bool { return old.GetName() == pool.GetName() })
+	}
+	if err == nil && !slices.ContainsFunc(now.GetNodePools(), succeeds) {
+		return fault.Invalid("pool %s is kept, as no other runs in its place", retiring[0].GetName()).Fix("Run kfctl apply %s again.", live.Name)
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/spec"
@@ -25,9 +26,6 @@ const (
 func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
 	g := settingsOf(c)
 	g.tidy()
-	if err := checkNetworkSettings(c); err != nil {
-		return err
-	}
 	if live != nil {
 		if err := s.takeFromLive(ctx, c, live); err != nil {
 			return err
@@ -38,8 +36,8 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 		return err
 	}
 	c.Project, c.Region = scope.Project, scope.Region
-	fillDefaults(c)
-	if err := cmp.Or(checkCluster(c), checkAccountSettings(c), checkPools(c), checkTags(c, "tags", c.Tags)); err != nil {
+	fillDefaults(c, live)
+	if err := cmp.Or(checkNetworkSettings(c), checkCluster(c), checkAccountSettings(c), checkPools(c), checkTags(c, "tags", c.Tags)); err != nil {
 		return err
 	}
 	if err := s.completeZones(ctx, c, survivor(c, live)); err != nil {
@@ -55,7 +53,7 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 	return err
 }
 
-func fillDefaults(c *spec.Cluster) {
+func fillDefaults(c *spec.Cluster, live *cloud.Live) {
 	g := settingsOf(c)
 	c.Channel = cmp.Or(c.Channel, "regular")
 	g.Autopilot, g.PrivateNodes, g.PrivateEndpoint = cmp.Or(g.Autopilot, new(false)), cmp.Or(g.PrivateNodes, new(true)), cmp.Or(g.PrivateEndpoint, new(false))
@@ -65,7 +63,7 @@ func fillDefaults(c *spec.Cluster) {
 	if g.ownsAccount() && len(g.NodeRoles) == 0 {
 		g.NodeRoles = []string{defaultRole}
 	}
-	if len(c.Pools) == 0 && !*g.Autopilot {
+	if len(c.Pools) == 0 && !*g.Autopilot && !native(survivor(c, live)).GetAutoscaling().GetEnableNodeAutoprovisioning() {
 		zones := max(len(g.Zones), 1)
 		c.Pools = []spec.Pool{{Name: "default", Count: new((defaultNodes + zones - 1) / zones * zones)}}
 	}
@@ -129,7 +127,7 @@ func (s *session) completeZones(ctx context.Context, c *spec.Cluster, live *clou
 			novel = append(novel, i)
 		}
 	}
-	if live != nil && len(novel) == 0 && (len(g.Zones) == 0 || slices.Equal(sorted(g.Zones), sorted(cluster.GetLocations()))) {
+	if live != nil && len(novel) == 0 {
 		return nil
 	}
 	regions, err := s.regions(ctx, c.Project)
@@ -213,7 +211,8 @@ func checkFixed(c *spec.Cluster, live *cloud.Live) error {
 		{"services_range", g.ServicesRange, cluster.GetIpAllocationPolicy().GetServicesSecondaryRangeName()},
 	}
 	if *g.Autopilot {
-		all = append(all, fixed{"service_account", wantedAccount(c, spec.Pool{}), nodeAccount(cluster, "")})
+		all = append(all, fixed{"service_account", wantedAccount(c, spec.Pool{}), nodeAccount(cluster, "")},
+			fixed{"zones", strings.Join(sorted(g.Zones), ", "), strings.Join(sorted(cluster.GetLocations()), ", ")})
 	}
 	for _, f := range all {
 		if f.written != "" && f.has != "" && f.written != f.has {

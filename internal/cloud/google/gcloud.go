@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/kfctl/kfctl/internal/textfile"
 )
 
 // gcloudConfig is gcloud's folder and its active configuration, keyed as in "core/project".
@@ -20,11 +22,9 @@ func readGcloud() gcloudConfig {
 	if config.dir == "" {
 		return config
 	}
-	active, _ := os.ReadFile(filepath.Join(config.dir, "active_config"))
-	name := cmp.Or(firstSet("CLOUDSDK_ACTIVE_CONFIG_NAME"), strings.TrimSpace(string(active)), "default")
-	content, _ := os.ReadFile(filepath.Join(config.dir, "configurations", "config_"+name))
+	name := cmp.Or(firstSet("CLOUDSDK_ACTIVE_CONFIG_NAME"), strings.TrimSpace(config.read("active_config")), "default")
 	section := ""
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+	for line := range strings.Lines(config.read("configurations/config_" + name)) {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, "[") {
 			section = strings.Trim(line, "[]")
@@ -33,6 +33,12 @@ func readGcloud() gcloudConfig {
 		}
 	}
 	return config
+}
+
+func (g gcloudConfig) read(name string) string {
+	saved, _ := textfile.Read(filepath.Join(g.dir, name), fileLimit)
+	text, _ := textfile.Decode(saved)
+	return string(text)
 }
 
 func gcloudHome() string {

@@ -1,12 +1,11 @@
 package google
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,11 +19,14 @@ import (
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
 )
 
 const (
 	tokenVariable = "GOOGLE_OAUTH_ACCESS_TOKEN" //nolint:gosec // a variable's name
 	fileVariable  = "GOOGLE_APPLICATION_CREDENTIALS"
+	keyVariable   = "GOOGLE_CREDENTIALS"
+	fileLimit     = 1 << 20
 	// metadataWait bounds the question "is this a Google machine?", which hangs on many that are not.
 	metadataWait = 400 * time.Millisecond
 )
@@ -78,10 +80,10 @@ func findLogin(ctx context.Context, gcloud gcloudConfig) (login, error) {
 	if token := firstSet(tokenVariable); token != "" {
 		return login{source: tokenVariable, tokens: fixedToken(token), env: map[string]string{tokenVariable: token}, secrets: []string{token}}, nil
 	}
-	for _, variable := range []string{"GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON", fileVariable} {
+	for _, variable := range []string{keyVariable, "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON", fileVariable} {
 		value := firstSet(variable)
 		if strings.HasPrefix(value, "{") {
-			return loginFromJSON(variable, []byte(value), map[string]string{"GOOGLE_CREDENTIALS": value})
+			return loginFromJSON(variable, []byte(value), map[string]string{keyVariable: value})
 		} else if value != "" {
 			return loginFromFile(variable, variable, value)
 		}
@@ -104,10 +106,18 @@ func loginFromFile(source, variable, path string) (login, error) {
 	if err != nil {
 		return login{}, unusable(source, err)
 	}
-	content, err := os.ReadFile(path)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		// The path is left out: it may be a key that was pasted wrongly.
-		return login{}, unusable(source, fmt.Errorf("it is neither JSON nor a readable file (%w)", failed.Err))
+	saved, err := textfile.Read(path, fileLimit)
+	if err != nil {
+		// The error is left out with its path, which may be a key that was pasted wrongly.
+		return login{}, unusable(source, errors.New("it is neither JSON nor the path of a readable file of at most 1 MiB"))
+	}
+	content, err := textfile.Decode(saved)
+	if err != nil {
+		return login{}, unusable(source, err)
+	}
+	if !bytes.Equal(content, saved) {
+		// Terraform's provider cannot read a file with a byte order mark.
+		variable, path = keyVariable, string(content)
 	}
 	return loginFromJSON(source, content, map[string]string{variable: path})
 }
@@ -115,7 +125,7 @@ func loginFromFile(source, variable, path string) (login, error) {
 func loginFromJSON(source string, content []byte, env map[string]string) (login, error) {
 	var file keyFile
 	if err := json.Unmarshal(content, &file); err != nil {
-		return login{}, unusable(source, errors.New("it is not a key file in JSON, saved as UTF-8 with no byte order mark"))
+		return login{}, unusable(source, errors.New("it is not a key file in JSON"))
 	}
 	tokens, err := credentials.NewCredentialsFromJSON(credentials.CredType(file.Type), content, &credentials.DetectOptions{Scopes: scopes()})
 	if err != nil {

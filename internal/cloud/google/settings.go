@@ -79,7 +79,7 @@ func (g *Settings) tidy() {
 		for i := range list {
 			list[i] = strings.ToLower(list[i])
 		}
-		return list
+		return sorted(list)
 	}
 	g.Network, g.Subnetwork = pathOf(strings.ToLower(g.Network)), pathOf(strings.ToLower(g.Subnetwork))
 	g.Zones, g.ServiceAccount = lower(g.Zones), strings.ToLower(g.ServiceAccount)
@@ -104,6 +104,9 @@ func checkNetworkSettings(c *spec.Cluster) error {
 		return c.Errorf("google.network", "%q is not a network", g.Network).Fix("Write its name, or projects/PROJECT/global/networks/NAME.")
 	case g.Subnetwork != "" && !subnetShape.MatchString(g.Subnetwork):
 		return c.Errorf("google.subnetwork", "%q is not a subnet", g.Subnetwork).Fix("Write its name, or projects/PROJECT/regions/REGION/subnetworks/NAME.")
+	case g.AuthorizedNetworks != nil && len(g.AuthorizedNetworks) == 0:
+		return c.Errorf("google.authorized_networks", "an empty list could mean everyone or no one").
+			Fix("Write 0.0.0.0/0 for everyone, or remove it and set private_endpoint: true.")
 	}
 	for i, text := range g.AuthorizedNetworks {
 		if _, err := parseRange(c, fmt.Sprintf("google.authorized_networks.%d", i), text); err != nil {

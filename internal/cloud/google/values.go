@@ -1,7 +1,6 @@
 package google
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -113,7 +112,7 @@ func allowListValues(g *Settings, cluster *pb.Cluster) map[string]string {
 	}
 	for _, block := range allowList(cluster).GetCidrBlocks() {
 		if _, wanted := ranges[block.GetCidrBlock()]; wanted {
-			ranges[block.GetCidrBlock()] = cmp.Or(ranges[block.GetCidrBlock()], block.GetDisplayName())
+			ranges[block.GetCidrBlock()] = block.GetDisplayName()
 		}
 	}
 	return ranges

@@ -1,0 +1,83 @@
+package google
+
+import (
+	"testing"
+	"time"
+
+	pb "cloud.google.com/go/container/apiv1/containerpb"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
+	"github.com/kfctl/kfctl/test/standin/gke"
+)
+
+func TestFloorMovesOnlyWhenAskedAndNeverPastTheCluster(t *testing.T) {
+	const runs = "1.36.4-gke.10"
+	for _, test := range []struct{ label, want, floor string }{
+		{"1_35_2-gke_7", runs, "1.35.2-gke.7"},
+		{"1_35_2-gke_7", "1.37.0-gke.1", "1.37.0-gke.1"},
+		{"1_39_0-gke_1", runs, runs},
+		{"", runs, ""},
+		{"edited", runs, ""},
+	} {
+		live := &cloud.Live{Version: versions.MustParse(runs), Native: &pb.Cluster{ResourceLabels: map[string]string{floorLabel: test.label}}}
+		equal(t, test.label, versionFloor(live, versions.MustParse(test.want)).String(), test.floor)
+	}
+}
+
+func TestNextVersionStaysInTheClustersChannel(t *testing.T) {
+	f := newFixture(t)
+	f.api.AddCluster("prod", "", "1.35")
+	f.api.OfferIn(pb.ReleaseChannel_REGULAR, "1.35.9-gke.1", "1.35.10-gke.1")
+	_, err := f.NextVersion(t.Context(), f.live(), versions.MustParse("1.36"))
+	fails(t, err, fault.Refused, "regular channel", "offers 1.35")
+	for target, want := range map[string]string{"1.35.9": "1.35.9-gke.1", "1.35": "", "1.34": ""} {
+		next, err := f.NextVersion(t.Context(), f.live(), versions.MustParse(target))
+		rig.Check(t, err)
+		equal(t, target, next.String(), want)
+	}
+}
+
+func TestReadinessStopsAtWhatTheTargetDrops(t *testing.T) {
+	f := newFixture(t)
+	f.addCluster("1.33", &pb.NodePool{Name: "old", Config: &pb.NodeConfig{EffectiveCgroupMode: pb.NodeConfig_EFFECTIVE_CGROUP_MODE_V1}})
+	for minor, want := range map[string]int{"1.34": 0, "1.35": 1} {
+		findings, err := f.Readiness(t.Context(), f.cluster(""), f.live(), versions.MustParse(minor).Minor)
+		rig.Check(t, err)
+		equal(t, "blockers of "+minor, len(finding.AtLeast(findings, finding.SeverityError)), want)
+	}
+}
+
+func trailingPools(t *testing.T) *fixture {
+	f := newFixture(t)
+	f.addCluster("1.35", ownPool("a", "a"), ownPool("b", "b"))
+	f.api.Edit("prod", func(c *pb.Cluster) { c.CurrentMasterVersion = gke.Build("1.36") })
+	return f
+}
+
+func TestPoolsAreUpgradedOneAtATime(t *testing.T) {
+	f := trailingPools(t)
+	f.api.SetOperationTime(time.Hour)
+	for range 3 {
+		rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+		f.login()
+	}
+	pools := f.live().Pools
+	equal(t, "health", []cloud.Health{pools[0].Health, pools[1].Health}, []cloud.Health{cloud.Updating, cloud.Running})
+}
+
+func TestFailedPoolUpgradeIsReportedAndCanBeResumed(t *testing.T) {
+	f := trailingPools(t)
+	f.api.FailNext(pb.Operation_UPGRADE_NODES, "Insufficient quota to surge")
+	rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+	fails(t, f.UpgradeNodes(t.Context(), f.live()), fault.Failed, "upgrade pool a", "Insufficient quota")
+	for range 2 {
+		rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+	}
+	for _, pool := range f.live().Pools {
+		equal(t, pool.Name, pool.Version.String(), gke.Build("1.36"))
+	}
+}
