@@ -21,7 +21,7 @@ type pen struct {
 	bold, faint bool
 }
 
-// SVG draws the screen. Lines and bars are shapes, and each letter is placed, so that it looks the same in any font.
+// SVG draws the screen. Lines are shapes, and each letter is placed, so that it looks the same in any font.
 func (t *Terminal) SVG() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -64,10 +64,7 @@ func (p pen) draw(glyph string, cells, left, top int) string {
 	if p.faint {
 		style = ` opacity=".6"`
 	}
-	if path, thickness := shape(glyph, cells*cellWidth); path != "" && (cells == 1 || strings.Contains("─━█░", glyph)) {
-		if glyph == "░" {
-			style = ` opacity=".3"`
-		}
+	if path, thickness := shape(glyph, cells*cellWidth); path != "" && (cells == 1 || strings.Contains("─━■", glyph)) {
 		return fmt.Sprintf(`<path d="M%d %d%s" fill="none" stroke="%s" stroke-width="%d"%s/>`, left, top, path, p.ink, thickness, style)
 	}
 	if strings.TrimSpace(glyph) == "" {
@@ -90,8 +87,8 @@ func shape(glyph string, width int) (path string, thickness int) {
 		return across, 1
 	case "━":
 		return across, 3
-	case "█", "░":
-		return across, 13
+	case "■":
+		return across, 9
 	}
 	return map[string]string{
 		"│": "m4.5 0v20", "╷": "m4.5 10v10",

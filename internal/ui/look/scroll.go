@@ -32,6 +32,9 @@ func (s *Scroll) Move(key string, total int) bool {
 
 // Select returns the range of rows to show, which holds the given one.
 func (s *Scroll) Select(row, total, rows int) (first, end int) {
+	if s.rows == 0 && row >= rows { // a list that opens far down shows what is around the row
+		s.top = row - rows/2
+	}
 	s.rows, s.total = max(rows, 1), total
 	s.top = max(min(s.top, row, total-s.rows), row-s.rows+1, 0)
 	return s.top, min(s.top+s.rows, total)

@@ -12,14 +12,14 @@ import (
 
 const (
 	gap = 2
-	// narrowest is how far a column is cut before another is dropped.
-	narrowest = 20
+	// narrowest is how far an optional column is cut before it is left out.
+	narrowest = 16
 )
 
 // Column is a table's heading, and how it gives way on a narrow screen.
 type Column struct {
 	Title string
-	// Optional columns are dropped, the last first.
+	// Optional columns are shown where there is room, in order.
 	Optional bool
 	Right    bool
 }
@@ -50,29 +50,24 @@ func NewTable(columns []Column, rows [][]Cell) Table {
 	return table
 }
 
-// fit cuts the widest columns and drops the optional ones until the table fits. A dropped column has no width.
+// fit gives the optional columns what the others leave. A column that is left out has no width.
 func (t Table) fit(width int) []int {
-	widths := slices.Clone(t.widths)
-	squeeze := func(least int) bool {
-		used := -gap
-		for i := range widths {
-			if widths[i] = min(widths[i], width); widths[i] > 0 {
-				used += widths[i] + gap
-			}
+	widths, left := make([]int, len(t.columns)), width+gap
+	for i, column := range t.columns {
+		if !column.Optional {
+			widths[i] = min(t.widths[i], width)
+			left -= widths[i] + gap
 		}
-		for ; used > width && slices.Max(widths) > least; used-- {
-			widths[slices.Index(widths, slices.Max(widths))]--
-		}
-		return used <= width
 	}
-	kept := slices.Clone(widths)
-	for i := len(t.columns) - 1; i >= 0 && !squeeze(narrowest); i-- {
-		if t.columns[i].Optional {
-			kept[i] = 0
-		}
-		copy(widths, kept)
+	for ; left < 0 && slices.Max(widths) > 1; left++ {
+		widths[slices.Index(widths, slices.Max(widths))]--
 	}
-	squeeze(1)
+	for i, column := range t.columns {
+		if column.Optional && left-gap >= min(t.widths[i], narrowest) {
+			widths[i] = min(t.widths[i], left-gap)
+			left -= widths[i] + gap
+		}
+	}
 	return widths
 }
 

@@ -1,0 +1,240 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/rs/zerolog"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/audit"
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/ui/look"
+	"github.com/kfctl/kfctl/internal/ui/progress"
+	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
+)
+
+const hostile = "a\x1b]0;t\a\u009b2J\u202e\n\t日本語"
+
+// desk runs the model with no terminal and no cloud.
+type desk struct {
+	*dashboard
+	inbox chan tea.Msg
+}
+
+func offlineApp(tb testing.TB) *app.App {
+	tb.Helper()
+	tb.Chdir(tb.TempDir())
+	rig.Check(tb, os.WriteFile(versions.FileName, []byte("clouds:\n  aws: \"1.35\"\n"), 0o600))
+	options := app.Options{Offline: true}
+	rig.Check(tb, options.At.UnmarshalText([]byte("2027-01-01")))
+	a, err := app.New(options, nil, zerolog.Nop())
+	rig.Check(tb, err)
+	return a
+}
+
+func newDesk(tb testing.TB, clusters int, name string) desk {
+	tb.Helper()
+	d := desk{newDashboard(offlineApp(tb)), make(chan tea.Msg, 1000)}
+	d.ctx, d.theme, d.width, d.height = tb.Context(), look.NewTheme(true), 80, 24
+	d.send = func(msg tea.Msg) { d.inbox <- msg }
+	d.Init()
+	d.until(func() bool { return len(d.asking()) == 0 && !d.scanning })
+	known, version := d.cloud("aws"), versions.MustParse("1.35")
+	for i := range clusters {
+		name := fmt.Sprint(name, i)
+		verdict := finding.Finding{Kind: finding.KindCluster, Subject: name, Version: name, File: name, Fix: name}.With(finding.StatusExpiring, name)
+		live := &cloud.Live{Version: version, Health: cloud.Running, Pools: []cloud.LivePool{{Name: name, Size: name}}}
+		known.clusters = append(known.clusters, audit.Cluster{Name: name, Cloud: "aws", Region: name, Live: live, Findings: []finding.Finding{verdict}})
+		known.report.Findings = append(known.report.Findings, verdict)
+	}
+	d.rebuild()
+	return d
+}
+
+func (d desk) until(reached func() bool) {
+	for !reached() {
+		d.Update(<-d.inbox)
+	}
+}
+
+func (d desk) press(keys ...string) {
+	named := map[string]rune{"esc": tea.KeyEscape, "enter": tea.KeyEnter, "tab": tea.KeyTab, "left": tea.KeyLeft, "up": tea.KeyUp, "pgdown": tea.KeyPgDown}
+	for _, key := range keys {
+		if code, ok := named[key]; ok {
+			d.Update(tea.KeyPressMsg{Code: code})
+		} else {
+			d.Update(tea.KeyPressMsg{Code: rune(key[0]), Text: key})
+		}
+	}
+}
+
+func (d desk) screen() string { return ansi.Strip(d.View().Content) }
+
+// asked starts an operation that shows a plan, waits for consent, and then fails at length.
+func (d desk) asked(q event.Question, name string) *operation {
+	o := d.operate(name, name, func(ctx context.Context, console event.Console) error {
+		plan := &event.Plan{Title: name}
+		for i := range 30 {
+			plan.Changes = append(plan.Changes, event.Change{Address: fmt.Sprint(name, i), Action: event.Create, Fields: []event.Field{{Path: name, After: name}}})
+		}
+		plan.Changes[29].Action = event.Delete
+		console.Say(event.Warning, "volumes stay in %s", name)
+		console.Say(event.Log, "%s", name)
+		console.Emit(event.Event{Type: event.Planned, Plan: plan})
+		if err := console.Confirm(ctx, q); err != nil {
+			return err
+		}
+		return console.Stage(name, func() error {
+			console.Emit(event.Event{Type: event.ResourceFailed, Resource: name + "0", Message: name})
+			return errors.New(strings.Repeat(name+"\n", 40))
+		})
+	})
+	d.until(func() bool { return o.prompt != nil })
+	return o
+}
+
+func TestEveryFrameFitsItsWindowAndIsSafe(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 2)) //nolint:gosec // a fixed seed
+	wander := func(d desk, keys string) {
+		choices := strings.Fields(keys)
+		for range 150 {
+			d.Update(tea.WindowSizeMsg{Width: leastWidth + random.IntN(130), Height: leastHeight + random.IntN(45)})
+			d.press(choices[random.IntN(len(choices))])
+			content := d.View().Content
+			lines := strings.Split(content, "\n")
+			for _, line := range lines {
+				if ansi.StringWidth(line) > d.width || len(lines) != d.height {
+					t.Fatalf("%d lines do not fit %dx%d:\n%s", len(lines), d.width, d.height, d.screen())
+				}
+			}
+			if strings.Contains(content, "\x1b]") || strings.ContainsAny(content, "\a\t\u009b\u202e") {
+				t.Fatalf("control characters in %q", content)
+			}
+		}
+	}
+	wander(newDesk(t, 0, ""), "1 2 3 tab j k G ? esc / x")
+	d := newDesk(t, 40, hostile)
+	wander(d, "1 2 3 tab j k G g pgdown ? esc / 1")
+	d.help = nil
+	o := d.asked(event.Question{Text: hostile}, hostile)
+	wander(d, "tab j up G l left pgdown")
+	d.press("y")
+	d.until(func() bool { return o.ended })
+	wander(d, "tab j up G l left pgdown")
+	d.dialog = newWelcome(d.dashboard)
+	wander(d, "j k x")
+}
+
+func TestConsentIsAskedWithTheWorstInSight(t *testing.T) {
+	d := newDesk(t, 0, "")
+	o := d.asked(event.Question{Text: "Apply?"}, "pool")
+	for _, want := range []string{"1 to delete, 29 to create", "─╮\n│ - delete  pool29", "volumes stay in pool", "Apply?"} {
+		if !strings.Contains(d.screen(), want) {
+			t.Errorf("want %q in\n%s", want, d.screen())
+		}
+	}
+	if d.press("enter", "j", "left"); o.prompt == nil {
+		t.Fatal("a key other than y or n answered")
+	}
+	d.press("n")
+	if d.until(func() bool { return o.ended }); !strings.Contains(d.screen(), "not confirmed") {
+		t.Errorf("no refusal in\n%s", d.screen())
+	}
+}
+
+func TestLeavingAsksFirstAndWaitsForTheWork(t *testing.T) {
+	d := newDesk(t, 0, "")
+	saved := make(chan struct{})
+	var working context.Context
+	started := make(chan struct{})
+	d.operate("Apply", "", func(ctx context.Context, _ event.Console) error {
+		working = ctx
+		close(started)
+		<-saved
+		return ctx.Err()
+	})
+	<-started
+	if d.press("q", "n"); working.Err() != nil || d.done {
+		t.Fatal("the work was stopped without a yes")
+	}
+	if d.press("q", "y", "q"); working.Err() == nil || d.done {
+		t.Fatal("the dashboard must cancel the work, and stay until it returns")
+	}
+	close(saved)
+	if d.until(func() bool { return d.done }); !errors.Is(d.outcome, context.Canceled) {
+		t.Errorf("the outcome is %v", d.outcome)
+	}
+}
+
+// panicking starts an operation that panics.
+type panicking struct{ *dashboard }
+
+func (p panicking) Init() tea.Cmd {
+	cmd := p.dashboard.Init()
+	p.operate("Apply", "", func(context.Context, event.Console) error { panic("the work broke") })
+	return cmd
+}
+
+func TestAPanicEndsTheProgramInOrder(t *testing.T) {
+	d := newDashboard(offlineApp(t))
+	var out strings.Builder
+	silent, _ := io.Pipe()
+	err := d.run(t.Context(), silent, &out, panicking{d})
+	if err == nil || !strings.Contains(err.Error(), "the work broke") {
+		t.Errorf("got %v", err)
+	}
+	if strings.Count(out.String(), ansi.SetModeAltScreenSaveCursor) != strings.Count(out.String(), ansi.ResetModeAltScreenSaveCursor) {
+		t.Errorf("the screen was not restored: %q", out.String())
+	}
+}
+
+func TestNothingTicksAtRest(t *testing.T) {
+	d := newDesk(t, 3, "web")
+	d.asked(event.Question{Text: "Apply?"}, "pool")
+	if _, cmd := d.Update(progress.Tick{}); cmd != nil {
+		t.Error("a waiting question keeps the clock running")
+	}
+	d.dialog = nil
+	if _, cmd := d.Update(progress.Tick{}); cmd != nil {
+		t.Error("a tab keeps the clock running")
+	}
+}
+
+func BenchmarkKeyWithAThousandClusters(b *testing.B) {
+	d := newDesk(b, 1000, "shop-")
+	d.width, d.height = 160, 50
+	for name, keys := range map[string][]string{"versions": {"1", "j"}, "clusters": {"2", "j"}, "filter": {"2", "/", "s", "esc"}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				d.press(keys...)
+				d.View()
+			}
+		})
+	}
+}
+
+func BenchmarkKeyInAThousandSizes(b *testing.B) {
+	d := newDesk(b, 0, "")
+	d.openCreate()
+	sizes := make([]cloud.Choice, 1000)
+	for i := range sizes {
+		sizes[i] = cloud.Choice{ID: fmt.Sprint("m", i, ".large"), Description: "2 vCPU, 8 GB"}
+	}
+	d.dialog.(*form).show(offered("Size", sizes, "m500.large"), "", nil)
+	for b.Loop() {
+		d.press("j")
+		d.View()
+	}
+}

@@ -1,0 +1,237 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/audit"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// refreshEvery is rare enough for a large fleet on an API that describes one cluster a call.
+const refreshEvery = 5 * time.Minute
+
+// cloudFacts is the latest that is known of one cloud.
+type cloudFacts struct {
+	listing  audit.Listing
+	clusters []audit.Cluster
+	report   finding.Report
+	// listed is false until the cloud has been asked for its versions, and silent means that it gave none.
+	listed, silent bool
+	asking         bool
+}
+
+// facts is all that the tabs show. Each part is replaced as its answer comes.
+type facts struct {
+	file    *versions.File
+	missing bool // there is no versions.yaml
+	at      versions.Date
+	clouds  []*cloudFacts
+	scan    finding.Report
+	// The errors of reading versions.yaml, and each cluster.yaml.
+	pinsErr, specsErr error
+
+	scanning     bool
+	updated      time.Time
+	stopRefresh  context.CancelFunc
+	stopScan     context.CancelFunc
+	refreshTimer *time.Timer
+}
+
+func (f *facts) cloud(name string) *cloudFacts {
+	return f.clouds[slices.IndexFunc(f.clouds, func(c *cloudFacts) bool { return c.listing.Cloud == name })]
+}
+
+func (f *facts) asking() []string {
+	var names []string
+	for _, c := range f.clouds {
+		if c.asking {
+			names = append(names, c.listing.Cloud)
+		}
+	}
+	return names
+}
+
+func (d *dashboard) offline() *app.App {
+	calendar := *d.app
+	calendar.Offline, calendar.RequireLive = true, false
+	return &calendar
+}
+
+// restart cancels the last round of questions, and returns how the new one delivers its answers.
+func (d *dashboard) restart(stop *context.CancelFunc) (context.Context, func(change)) {
+	if *stop != nil {
+		(*stop)()
+	}
+	ctx, cancel := context.WithCancel(d.ctx)
+	*stop = cancel
+	return ctx, func(c change) {
+		d.post(func() {
+			if ctx.Err() == nil {
+				c()
+				d.rebuild()
+			}
+		})
+	}
+}
+
+// refresh reads versions.yaml, shows what the calendar says if the pins have changed, and asks each cloud by itself.
+func (d *dashboard) refresh() {
+	ctx, deliver := d.restart(&d.stopRefresh)
+	file, err := d.app.Pins()
+	if d.missing, d.pinsErr = errors.Is(err, fs.ErrNotExist), nil; err != nil {
+		file = versions.Empty()
+		if !d.missing {
+			d.pinsErr = err
+		}
+	}
+	calendar := d.offline().Auditor(file)
+	fresh := d.file == nil || !slices.Equal(d.file.Pins, file.Pins)
+	d.file, d.at = file, calendar.Judge.At
+	if fresh {
+		d.clouds = nil
+		for _, name := range d.app.Calendar.Provisioned() {
+			pin, _ := file.Pin(name)
+			d.clouds = append(d.clouds, &cloudFacts{listing: calendar.Listing(ctx, pin)})
+		}
+	}
+	clouds := slices.Clone(d.clouds)
+	for _, c := range clouds {
+		c.asking = true
+	}
+	d.rebuild()
+	d.spawn(func() {
+		specs, err := d.app.Specs(file, d.app.Calendar.Provisioned())
+		deliver(func() { d.specsErr = err })
+		for i, name := range d.app.Calendar.Provisioned() {
+			own := slices.DeleteFunc(slices.Clone(specs), func(c *spec.Cluster) bool { return c.Cloud != name })
+			d.spawn(func() { d.survey(ctx, deliver, clouds[i], file, name, own, fresh) })
+		}
+	})
+	if d.refreshTimer != nil {
+		d.refreshTimer.Stop()
+	}
+	d.refreshTimer = time.AfterFunc(refreshEvery, func() { d.post(d.refresh) })
+}
+
+// survey asks one cloud. It runs in the background, and touches known only through deliver.
+func (d *dashboard) survey(ctx context.Context, deliver func(change), known *cloudFacts, file *versions.File, name string, specs []*spec.Cluster, fresh bool) {
+	var pins []versions.Pin
+	pin, pinned := file.Pin(name)
+	if pinned {
+		pins = append(pins, pin)
+	}
+	judge := func(a *app.App, auditor *audit.Auditor) change {
+		clusters, findings, err := a.Audit(ctx, auditor, file, pins, specs, nil)
+		if err != nil {
+			auditor.Unchecked("%s", err)
+		}
+		return func() { known.clusters, known.report = clusters, auditor.Report(findings) }
+	}
+	if calendar := d.offline(); fresh {
+		deliver(judge(calendar, calendar.Auditor(file)))
+	}
+	auditor := d.app.Auditor(file)
+	listing := auditor.Listing(ctx, pin)
+	silent := len(auditor.Report(nil).Unchecked) > 0
+	deliver(func() { known.listing, known.listed, known.silent = listing, true, silent })
+	judged := judge(d.app, auditor)
+	deliver(func() {
+		judged()
+		known.asking, d.updated = false, time.Now()
+	})
+}
+
+// rescan scans the repository by the calendar, and then with the clouds.
+func (d *dashboard) rescan() {
+	ctx, deliver := d.restart(&d.stopScan)
+	request := []string{filepath.Dir(d.file.Path)}
+	apps := []*app.App{d.app}
+	if d.scan.At == "" && !d.app.Offline {
+		apps = []*app.App{d.offline(), d.app}
+	}
+	d.scanning = true
+	d.spawn(func() {
+		for _, a := range apps {
+			result, err := scanWith(ctx, a, request)
+			if err != nil {
+				result.Unchecked = append(result.Unchecked, "the scan: "+err.Error())
+			}
+			deliver(func() { d.scan, d.scanning = result, a != d.app })
+		}
+	})
+}
+
+// combined joins the audits and the scan, worst first. What could not be read or asked is a finding too.
+func (f *facts) combined() []finding.Finding {
+	var all []finding.Finding
+	for _, err := range unjoin(errors.Join(f.pinsErr, f.specsErr)) {
+		all = append(all, unreadable(err))
+	}
+	reports := []finding.Report{}
+	for _, c := range f.clouds {
+		reports = append(reports, c.report)
+	}
+	for _, r := range append(reports, f.scan) {
+		all = append(all, r.Findings...)
+		for _, line := range r.Unchecked {
+			all = append(all, finding.Finding{Kind: finding.KindSetup, Subject: "not checked", Fix: "kfctl doctor"}.With(finding.StatusUnknown, line))
+		}
+	}
+	seen := map[identity]bool{}
+	all = slices.DeleteFunc(all, func(one finding.Finding) bool {
+		id := identityOf(one)
+		defer func() { seen[id] = true }()
+		return seen[id]
+	})
+	finding.WorstFirst(all)
+	return all
+}
+
+// identity is what makes a finding the same when the audit and the scan both give it, or after a refresh.
+type identity struct {
+	kind                 finding.Kind
+	cloud, subject, what string
+	line                 int
+}
+
+func identityOf(f finding.Finding) identity {
+	id := identity{f.Kind, f.Cloud, f.Subject, cmp.Or(f.File, f.Message), f.Line}
+	if f.Kind != finding.KindPin && f.Kind != finding.KindCluster {
+		id.what += f.Message
+	}
+	return id
+}
+
+func unjoin(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	switch {
+	case err == nil:
+		return nil
+	case !ok:
+		return []error{err}
+	}
+	var all []error
+	for _, part := range joined.Unwrap() {
+		all = append(all, unjoin(part)...)
+	}
+	return all
+}
+
+// unreadable is an error, as it is for the commands, which stop at such a file.
+func unreadable(err error) finding.Finding {
+	f := finding.Finding{Kind: finding.KindFile, Status: finding.StatusUnreadable, Severity: finding.SeverityError, Message: err.Error()}
+	if placed, ok := errors.AsType[*fault.Error](err); ok {
+		f.File, f.Line, f.Message, f.Fix = filepath.ToSlash(placed.File), placed.Line, placed.Err.Error(), placed.Remedy
+	}
+	return f
+}

@@ -1,0 +1,159 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/ui/look"
+)
+
+// sourceLimit bounds the file that is read, between two frames, for one line.
+const sourceLimit = 4 << 20
+
+// findingsTab is the audit and the scan, worst first.
+type findingsTab struct {
+	*dashboard
+	list[finding.Finding]
+	counts  map[finding.Severity]int
+	summary string
+	// attention is the findings that are not ok.
+	attention look.Table
+	// source is the selected finding's line, read from sourceOf.
+	sourceOf, source string
+}
+
+func (f *findingsTab) rebuild() {
+	f.columns = []look.Column{
+		{Title: "STATUS"}, {Title: "WHAT"}, {Title: "VERSION"}, {Title: "LEFT", Right: true, Optional: true}, {Title: "WHERE", Optional: true},
+		{Title: "KIND", Optional: true}, {Title: "MESSAGE", Optional: true},
+	}
+	f.cells = f.row
+	f.same = func(a, b finding.Finding) bool { return identityOf(a) == identityOf(b) }
+	f.set(f.combined())
+	f.counts, f.sourceOf = map[finding.Severity]int{}, ""
+	var rows [][]look.Cell
+	for _, one := range f.all {
+		if f.counts[one.Severity]++; one.Severity != finding.SeverityOK {
+			rows = append(rows, f.row(one))
+		}
+	}
+	f.attention, f.summary = look.NewTable(f.columns, rows), report.Summary(finding.Report{Findings: f.all})
+}
+
+func (f *findingsTab) row(one finding.Finding) []look.Cell {
+	muted := &f.theme.Muted
+	return []look.Cell{
+		f.verdict(one), {Text: subjectOf(one), Style: &f.theme.Strong}, {Text: one.Version}, {Text: report.DaysLeft(one)},
+		{Text: placeOf(one), Style: muted}, {Text: string(one.Kind), Style: muted}, {Text: one.Message, Style: muted},
+	}
+}
+
+func subjectOf(f finding.Finding) string { return cmp.Or(f.Subject, f.Cloud, string(f.Kind)) }
+
+func placeOf(f finding.Finding) string {
+	if f.Line == 0 {
+		return f.File
+	}
+	return fmt.Sprintf("%s:%d", f.File, f.Line)
+}
+
+func (f *findingsTab) update(msg tea.Msg) tea.Cmd {
+	if !f.browse(msg) && keyOf(msg) == "enter" {
+		if _, open := f.link(); open != nil {
+			open()
+		}
+	}
+	return nil
+}
+
+// link leads from the selected finding to the tab that can mend it.
+func (f *findingsTab) link() (to string, open func()) {
+	one, ok := f.selected()
+	switch {
+	case ok && one.Kind == finding.KindCluster:
+		name, _, _ := strings.Cut(one.Subject, "/")
+		return "go to the cluster", func() { f.clusters.show(name) }
+	case ok && isCloudPin(one) && one.File == f.file.Path:
+		return "go to the pin", func() { f.versions.showPin(one.Cloud) }
+	}
+	return "", nil
+}
+
+func (f *findingsTab) command() string { return "kfctl versions check; kfctl versions scan" }
+
+func (f *findingsTab) hints() []look.Hint {
+	hints := []look.Hint{{Key: "↑↓", Does: "finding"}}
+	if to, open := f.link(); open != nil {
+		hints = append(hints, look.Hint{Key: "enter", Does: to})
+	}
+	return f.hintsOr(append(hints, look.Hint{Key: "/", Does: "filter"}, look.Hint{Key: "r", Does: "refresh"})...)
+}
+
+// pending says what may still add findings, or else gives the words.
+func (f *findingsTab) pending(otherwise string) string {
+	if f.scanning || len(f.asking()) > 0 {
+		return "Still checking…"
+	}
+	return otherwise
+}
+
+func (f *findingsTab) view(width, height int) []string {
+	table := func(rows int) look.Pane {
+		pane := f.pane(&f.shell, "Findings", f.pending("No pin was found here. kfctl init writes versions.yaml."), width, rows)
+		if f.filterLine(f.theme) == "" {
+			pane.Aside = f.theme.Muted.Render(f.summary)
+		}
+		return pane
+	}
+	one, ok := f.selected()
+	if !ok {
+		return f.theme.Pane(table(height), width, height)
+	}
+	const leastDetail = 5
+	inner := width - look.PaneColumns
+	detail := look.Pane{Title: report.Clean(cmp.Or(placeOf(one), subjectOf(one)))}
+	if one.Source != "" {
+		detail.Aside = f.theme.Muted.Render("source: " + string(one.Source))
+	}
+	if line := f.sourceLine(one); line != "" {
+		detail.Lines = []string{f.theme.Muted.Render(fmt.Sprintf("%d │ ", one.Line)) + f.theme.Strong.Render(line)}
+	}
+	detail.Lines = append(detail.Lines, f.explain(one, inner)...)
+	detail.Lines = append(detail.Lines, make([]string, max(leastDetail-len(detail.Lines), 0))...)
+	return f.stack(table, detail, width, height, height*3/5)
+}
+
+// sourceLine shows no neighbours, since a line beside a pin may hold a secret.
+func (f *findingsTab) sourceLine(one finding.Finding) string {
+	if place := placeOf(one); place != f.sourceOf {
+		f.sourceOf, f.source = place, ""
+		if one.Line > 0 {
+			f.source = report.Clean(strings.TrimSpace(lineOf(one.File, one.Line)))
+		}
+	}
+	return f.source
+}
+
+// lineOf is empty for a file that cannot be read any more: the finding still says all that it knows.
+func lineOf(path string, number int) string {
+	data, err := textfile.Read(path, sourceLimit)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	if lines := strings.SplitN(string(data), "\n", number+1); err == nil && number <= len(lines) {
+		return lines[number-1]
+	}
+	return ""
+}
+
+func (f *findingsTab) needAttention() int { return len(f.all) - f.counts[finding.SeverityOK] }
+
+func (f *findingsTab) glance(width, height int) []string {
+	return f.shell.glance("Needs attention", f.summary, f.pending("Nothing needs attention."), f.attention, f.needAttention(), width, height)
+}

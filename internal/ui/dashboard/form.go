@@ -1,0 +1,256 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/huh/v2"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/ui/look"
+)
+
+// form asks for a new cluster one step at a time, since each list comes from the cloud and depends on the last answer.
+type form struct {
+	*shell
+	// given is what the flags said, and request that with the answers so far.
+	given, request CreateRequest
+	submit         func(CreateRequest)
+	leave          func()
+
+	answers []string // one for each step that is done
+	asked   *question
+	choices list[choice]
+	field   huh.Field
+	value   string
+	err     error // of loading the step
+	cancel  context.CancelFunc
+}
+
+func newForm(s *shell, given CreateRequest, submit func(CreateRequest), leave func()) *form {
+	f := &form{shell: s, given: given, request: given, submit: submit, leave: leave, cancel: func() {}}
+	f.open("")
+	return f
+}
+
+// open starts the first step that has no answer. Going back offers the earlier answer again.
+func (f *form) open(earlier string) {
+	f.cancel()
+	f.request = f.given
+	for i, answer := range f.answers {
+		steps()[i].record(&f.request, answer)
+	}
+	if len(f.answers) == len(steps()) {
+		f.submit(f.request)
+		return
+	}
+	ctx, cancel := context.WithCancel(f.ctx)
+	f.asked, f.err, f.cancel = nil, nil, cancel
+	step, request := steps()[len(f.answers)], f.request
+	ask := func() change {
+		asked, err := step.ask(ctx, f.app, request)
+		return func() {
+			if ctx.Err() == nil {
+				f.show(asked, earlier, err)
+			}
+		}
+	}
+	if step.remote {
+		f.spawn(func() { f.post(ask()) })
+	} else {
+		ask()()
+	}
+}
+
+func (f *form) show(asked question, earlier string, err error) {
+	if f.err = err; err != nil {
+		return
+	}
+	f.asked, f.value = &asked, cmp.Or(earlier, asked.initial)
+	if len(asked.choices) == 0 {
+		f.field = f.focus(huh.NewInput().Title(asked.title).Prompt(look.MarkCursor + " ").Placeholder(asked.fallback).CharLimit(64).Value(&f.value))
+		return
+	}
+	// huh's own list draws every option for each key, which takes a third of a second with a thousand sizes.
+	f.choices = list[choice]{
+		columns: []look.Column{{}, {Optional: true}},
+		same:    func(a, b choice) bool { return a == b },
+		cells: func(c choice) []look.Cell {
+			return []look.Cell{{Text: cmp.Or(c.label, c.value)}, {Text: c.about, Style: &f.theme.Muted}}
+		},
+	}
+	f.choices.set(asked.choices)
+	f.choices.scroll.At = max(slices.IndexFunc(asked.choices, func(c choice) bool { return c.value == f.value }), 0)
+}
+
+func (f *form) listing() bool { return f.asked != nil && len(f.asked.choices) > 0 }
+
+// answer is what enter would give, and what is wrong with it.
+func (f *form) answer() (string, error) {
+	value := cmp.Or(strings.TrimSpace(f.value), f.asked.fallback)
+	if f.listing() {
+		chosen, ok := f.choices.selected()
+		if value = chosen.value; !ok {
+			return "", fault.Invalid("nothing matches").Fix("Press esc to clear the filter.")
+		}
+	}
+	if f.asked.check == nil {
+		return value, nil
+	}
+	return value, f.asked.check(value)
+}
+
+func (f *form) filtering() bool { return f.listing() && f.choices.filtering }
+
+func (f *form) typing() bool { return f.asked != nil && !f.listing() || f.filtering() }
+
+func (f *form) update(msg tea.Msg) tea.Cmd {
+	switch key := keyOf(msg); {
+	case key == "esc" && f.filtering():
+		f.choices.clearFilter()
+	case (key == "esc" || key == "shift+tab") && len(f.answers) == 0:
+		f.cancel()
+		f.leave()
+	case key == "esc" || key == "shift+tab":
+		last := f.answers[len(f.answers)-1]
+		f.answers = f.answers[:len(f.answers)-1]
+		f.open(last)
+	case key == "enter" && f.err != nil:
+		f.open("")
+	case f.asked == nil:
+	case key == "enter" || key == "tab":
+		if value, err := f.answer(); err == nil {
+			f.answers = append(f.answers, value)
+			f.open("")
+		}
+	case f.listing():
+		f.choices.browse(msg)
+	default:
+		_, _ = f.field.Update(msg) // its only command blinks the cursor
+	}
+	return nil
+}
+
+func (f *form) command() string {
+	request := f.request
+	if f.asked != nil && len(f.answers) < len(steps()) {
+		if value, err := f.answer(); err == nil {
+			steps()[len(f.answers)].record(&request, value)
+		}
+	}
+	return CreateCommand(request)
+}
+
+func (f *form) hints() []look.Hint {
+	hints := []look.Hint{{Key: "enter", Does: "next"}, {Key: "esc", Does: "back"}}
+	switch {
+	case f.err != nil:
+		hints[0].Does = "try again"
+	case f.asked == nil:
+		return hints[1:]
+	case len(f.answers) == len(steps())-1:
+		hints[0].Does = "see the plan"
+	}
+	if f.asked != nil && !f.typing() {
+		hints = append(hints, look.Hint{Key: "↑↓", Does: "choose"}, look.Hint{Key: "/", Does: "filter"})
+	}
+	return hints
+}
+
+func (f *form) view(width, height int) []string {
+	t := f.theme
+	done := look.Pane{Title: "New cluster"}
+	for i, step := range steps() {
+		line := t.Muted.Render("· " + step.name)
+		if i < len(f.answers) {
+			line = t.Good.Render(look.MarkGood) + " " + t.Muted.Render(look.Fit(step.name, 8)) + report.Clean(cmp.Or(f.answers[i], "as pinned"))
+		} else if i == len(f.answers) {
+			line = t.Cursor(true) + t.Strong.Render(step.name)
+		}
+		done.Lines = append(done.Lines, line)
+	}
+	done.Lines = append(done.Lines, t.Muted.Render("· Plan"), "")
+	left := min(max(width*3/8, 20), 44)
+	done.Lines = append(done.Lines, f.text("", t.Muted, "Nothing is created until you have seen the plan and agreed to it.", left-look.PaneColumns)...)
+	return look.Beside(t.Pane(done, left, height), t.Pane(f.step(width-left-look.PaneColumns, height-look.PaneRows), width-left, height))
+}
+
+func (f *form) step(width, height int) look.Pane {
+	t, at := f.theme, min(len(f.answers), len(steps())-1)
+	pane := look.Pane{Title: steps()[at].name, Aside: t.Muted.Render(fmt.Sprintf("%d of %d", at+1, len(steps())))}
+	switch {
+	case f.err != nil:
+		pane.Lines = f.failure(f.err, width)
+		return pane
+	case f.asked == nil:
+		pane.Lines = f.text("", t.Muted, "Asking the cloud…", width)
+		return pane
+	}
+	value, err := f.answer()
+	var below []string
+	if err != nil {
+		below = f.failure(err, width)
+	} else if f.asked.remark != nil {
+		below = f.text("", t.Muted, f.asked.remark(value), width)
+	}
+	if f.listing() {
+		pane.Lines = f.choices.table.Lines(t, &f.choices.scroll, width, max(height-len(below)-1, 4))
+		pane.Lines[0] = look.Spread(t.Strong.Render(f.asked.title), f.choices.filterLine(t), width) // in place of the headings
+		pane.Foot = t.Muted.Render(f.choices.scroll.Position())
+	} else {
+		pane.Lines = strings.Split(f.field.WithWidth(width).View(), "\n")
+	}
+	pane.Lines = slices.Concat(pane.Lines, []string{""}, below)
+	return pane
+}
+
+// formProgram is the form with no dashboard around it.
+type formProgram struct {
+	shell
+	request CreateRequest
+	form    *form
+}
+
+// AskCreate completes a request on a full screen. Leaving the form is an interruption.
+func AskCreate(ctx context.Context, a *app.App, in io.Reader, out io.Writer, given CreateRequest) (CreateRequest, error) {
+	p := &formProgram{shell: shell{app: a}, request: given}
+	err := p.run(ctx, in, out, p)
+	return p.request, err
+}
+
+func (p *formProgram) leave() {
+	p.quit(fault.New(fault.Interrupted, "nothing was created"))
+}
+
+// Init implements tea.Model.
+func (p *formProgram) Init() tea.Cmd {
+	p.form = newForm(&p.shell, p.request, func(request CreateRequest) { p.request = request; p.quit(nil) }, p.leave)
+	return tea.RequestBackgroundColor
+}
+
+// Update implements tea.Model.
+func (p *formProgram) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch key := keyOf(msg); {
+	case p.absorb(msg), p.done:
+	case key == "ctrl+c", key == "q" && !p.form.typing():
+		p.leave()
+	default:
+		p.form.update(msg)
+	}
+	if p.ctx.Err() != nil {
+		p.quit(nil)
+	}
+	return p, p.next(msg, nil, false)
+}
+
+// View implements tea.Model.
+func (p *formProgram) View() tea.View {
+	return p.frame(p.logo(), p.form, look.Hint{Key: "ctrl+c", Does: "quit"})
+}

@@ -1,0 +1,310 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/ui/look"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// minorRow is one minor of one cloud.
+type minorRow struct {
+	versions.Candidate
+	cloud   *cloudFacts
+	nth     int // among its cloud's rows
+	pinned  bool
+	running []string // the clusters on it
+}
+
+// versionsTab is every cloud's minors on one timeline.
+type versionsTab struct {
+	*dashboard
+	rows   []minorRow
+	scroll look.Scroll
+	moved  bool // the user has chosen a row
+}
+
+func (v *versionsTab) rebuild() {
+	was, _ := v.selected()
+	v.rows = nil
+	for _, c := range v.clouds {
+		v.rows = append(v.rows, rowsOf(c)...)
+	}
+	at := slices.IndexFunc(v.rows, func(r minorRow) bool {
+		return v.moved && was.cloud != nil && r.cloud.listing.Cloud == was.cloud.listing.Cloud && r.Minor == was.Minor
+	})
+	if at < 0 {
+		at = v.worstPin()
+	}
+	v.scroll.At = at
+}
+
+func rowsOf(c *cloudFacts) []minorRow {
+	minors := slices.Clone(c.listing.Minors)
+	if c.listing.Withdrawn != nil {
+		minors = append(minors, *c.listing.Withdrawn)
+		slices.SortFunc(minors, func(a, b versions.Candidate) int { return a.Minor.Compare(b.Minor) })
+	}
+	running := map[versions.Minor][]string{}
+	for _, cluster := range c.clusters {
+		if cluster.Live != nil {
+			running[cluster.Live.Version.Minor] = append(running[cluster.Live.Version.Minor], cluster.Name)
+		}
+	}
+	rows := make([]minorRow, len(minors))
+	for i, minor := range minors {
+		row := minorRow{Candidate: minor, cloud: c, nth: i, pinned: minor.Minor == c.listing.Pin.Kubernetes.Minor, running: running[minor.Minor]}
+		// An exact build may be withdrawn while its minor is fine, so the pin has the audit's own verdict.
+		if at := slices.IndexFunc(c.report.Findings, isCloudPin); row.pinned && !c.asking && at >= 0 {
+			row.Verdict = c.report.Findings[at]
+		} else if c.silent && minor.IsOK() {
+			row.Verdict = row.Verdict.With(finding.StatusUnknown, c.listing.Policy.Title+" could not be asked; by the calendar, "+row.Verdict.Message)
+		}
+		rows[i] = row
+	}
+	return rows
+}
+
+func isCloudPin(f finding.Finding) bool { return f.Kind == finding.KindPin && f.Subject == "" }
+
+func (v *versionsTab) worstPin() int {
+	worst, rank := 0, -1
+	for i, row := range v.rows {
+		if row.pinned && row.Verdict.Severity.Rank() > rank {
+			worst, rank = i, row.Verdict.Severity.Rank()
+		}
+	}
+	return worst
+}
+
+func (v *versionsTab) selected() (minorRow, bool) {
+	if v.scroll.At >= len(v.rows) {
+		return minorRow{}, false
+	}
+	return v.rows[v.scroll.At], true
+}
+
+// showPin opens the tab on a cloud's pin.
+func (v *versionsTab) showPin(cloud string) {
+	if at := slices.IndexFunc(v.rows, func(r minorRow) bool { return r.pinned && r.cloud.listing.Cloud == cloud }); at >= 0 {
+		v.tab, v.scroll.At, v.moved = v, at, true
+	}
+}
+
+func (r minorRow) hasPin() bool { return !r.cloud.listing.Pin.Kubernetes.IsZero() }
+
+// target is where a bump from this row goes. On the pin itself, kfctl chooses.
+func (r minorRow) target() versions.Minor {
+	if r.pinned {
+		return versions.Minor{}
+	}
+	return r.Minor
+}
+
+func (v *versionsTab) update(msg tea.Msg) tea.Cmd {
+	key := keyOf(msg)
+	row, ok := v.selected()
+	switch {
+	case v.scroll.Move(key, len(v.rows)):
+		v.moved = true
+	case !ok || key != "enter" && key != "b":
+	case row.hasPin():
+		v.openBump(row.cloud.listing.Cloud, row.target())
+	default:
+		v.openInit([]string{row.cloud.listing.Cloud})
+	}
+	return nil
+}
+
+func (v *versionsTab) command() string {
+	row, ok := v.selected()
+	switch {
+	case !ok:
+		return "kfctl versions list"
+	case row.hasPin():
+		return bumpCommand(row.cloud.listing.Cloud, row.target())
+	}
+	return initCommand([]string{row.cloud.listing.Cloud})
+}
+
+func (v *versionsTab) hints() []look.Hint {
+	enter := "review a bump"
+	if row, ok := v.selected(); ok && !row.hasPin() {
+		enter = "pin this cloud"
+	}
+	return []look.Hint{{Key: "↑↓", Does: "minor"}, {Key: "enter", Does: enter}, {Key: "n", Does: "new cluster"}, {Key: "tab", Does: "next"}, {Key: "r", Does: "refresh"}}
+}
+
+// view adds the clusters and the findings where there is room.
+func (v *versionsTab) view(width, height int) []string {
+	const leastDetail, leastGlance = 3, 7
+	detail := v.detail(width - look.PaneColumns)
+	detail.Lines = append(detail.Lines, make([]string, max(leastDetail-len(detail.Lines), 0))...) // so that the panes keep still
+	timeline := len(v.rows) + len(v.clouds) + look.PaneRows
+	spare := height - timeline - detail.Height()
+	if spare < leastGlance {
+		spare = 0
+	}
+	lines := v.stack(func(rows int) look.Pane { return v.timeline(width-look.PaneColumns, rows-look.PaneRows, true) }, detail, width, height-spare, height*2/5)
+	if spare == 0 {
+		return lines
+	}
+	const tableRows = look.PaneRows + 1
+	if above := max(len(v.clusters.shown), 1) + tableRows; above+max(v.findings.needAttention(), 1)+tableRows <= spare {
+		return slices.Concat(lines, v.clusters.glance(width, above), v.findings.glance(width, spare-above))
+	}
+	if width < wide {
+		return append(lines, v.findings.glance(width, spare)...)
+	}
+	return append(lines, look.Beside(v.clusters.glance(width/2, spare), v.findings.glance(width-width/2, spare))...)
+}
+
+func (v *versionsTab) detail(width int) look.Pane {
+	row, ok := v.selected()
+	if !ok {
+		return look.Pane{Title: "No versions", Lines: v.plain("No version is known to be on offer. Log in to a cloud, or add dates with --calendar FILE.", width)}
+	}
+	t, listing := v.theme, row.cloud.listing
+	pane := look.Pane{Title: listing.Policy.Title + " " + row.Minor.String()}
+	var aside []string
+	if row.pinned {
+		aside = append(aside, fmt.Sprintf("pinned at %s:%d", v.file.Path, listing.Pin.Line))
+	}
+	if resolved := row.Verdict.Resolved; resolved != "" && resolved != row.Minor.String() {
+		aside = append(aside, "resolves to "+resolved)
+	}
+	pane.Aside = t.Muted.Render(report.Clean(strings.Join(aside, " · ")))
+	if v.pinsErr != nil {
+		return look.Pane{Title: "The pins cannot be read", Lines: v.failure(v.pinsErr, width)}
+	}
+	row.Verdict.Fix = "" // it is the command under the pane
+	pane.Lines = v.explain(row.Verdict, width)
+	if len(row.running) > 0 {
+		names := report.Clean(strings.Join(row.running[:min(len(row.running), width)], ", "))
+		pane.Lines = append(pane.Lines, look.Fit(t.Muted.Render("  clusters: ")+names, width))
+	}
+	if row.cloud.silent && len(row.cloud.report.Unchecked) > 0 {
+		pane.Lines = append(pane.Lines, v.text("  ", t.Bad, row.cloud.report.Unchecked[0], width)...)
+	} else if row.cloud.listed && listing.Source == finding.SourceCalendar && !v.app.Offline {
+		pane.Lines = append(pane.Lines, v.text("  ", t.Muted, "No login, so the calendar judged alone. kfctl doctor says how to log in.", width)...)
+	}
+	return pane
+}
+
+// The widths of the timeline's columns.
+const (
+	cloudColumn = 13
+	minorColumn = 11
+	endsColumn  = 12
+	daysColumn  = 6
+	usedColumn  = 10
+)
+
+func (v *versionsTab) timeline(width, height int, cursor bool) look.Pane {
+	t := v.theme
+	var all []versions.Candidate
+	statusColumn, leftColumn := len("STATUS"), daysColumn
+	for _, row := range v.rows {
+		all = append(all, row.Candidate)
+		statusColumn, leftColumn = max(statusColumn, len(row.Verdict.Status)+2), max(leftColumn, len(report.DaysLeft(row.Verdict))+1)
+	}
+	tail := func(ends, left, status, used string) string {
+		line := fmt.Sprintf("%*s  %s", leftColumn, left, look.Fit(status, statusColumn))
+		if width+look.PaneColumns >= wide {
+			line = look.Fit("  "+ends, endsColumn+1) + line + fmt.Sprintf("%*s", usedColumn, used)
+		}
+		return line
+	}
+	heading := tail("ENDS", "LEFT", "STATUS", "CLUSTERS")
+	axis := report.NewAxis(v.at, all, width-cloudColumn-minorColumn-len(heading))
+
+	spaced, selected := height >= len(v.rows)+len(v.clouds), 0
+	var lines []string
+	for i, row := range v.rows {
+		if spaced && row.nth == 0 && i > 0 {
+			lines = append(lines, strings.Repeat(" ", cloudColumn+minorColumn+axis.Column(v.at))+t.Accent.Render(report.PhaseToday.Glyph()))
+		}
+		here := cursor && i == v.scroll.At
+		// Only what is pinned or running needs attention.
+		status, minor, used := v.verdict(row.Verdict), row.Minor.String(), ""
+		if len(row.running) > 0 {
+			used = fmt.Sprint(len(row.running))
+		} else if !row.pinned {
+			status.Style = &t.Muted
+		}
+		if row.pinned {
+			minor = t.Strong.Render(minor) + t.Accent.Render(" pin")
+		}
+		line := t.Cursor(here) + look.Fit(minor, minorColumn-2) + v.bar(axis, row) +
+			tail(t.Muted.Render(row.Term.EndOfSupport.String()), report.DaysLeft(row.Verdict), status.Style.Render(status.Text), used)
+		if here {
+			line, selected = t.Highlight(line, width-cloudColumn), len(lines)
+		}
+		lines = append(lines, look.Fit(v.margin(row), cloudColumn)+line)
+	}
+	first, end := v.scroll.Select(selected, len(lines), height-1)
+	key := func(phase report.Phase, style lipgloss.Style, meaning string) string {
+		return style.Render(strings.Repeat(glyphOf(phase), 2)) + " " + t.Muted.Render(meaning)
+	}
+	return look.Pane{
+		Title: "Support", Aside: t.Muted.Render(v.scroll.Position()),
+		Foot:  key(report.PhaseStandard, t.Good, "standard") + "  " + key(report.PhaseExtended, t.Warning, "extended, billed extra"),
+		Lines: append([]string{t.Muted.Render(strings.Repeat(" ", cloudColumn+minorColumn) + axis.Labels() + heading)}, lines[first:end]...),
+	}
+}
+
+// margin names the cloud beside its first row, and the source of its facts beside the next.
+func (v *versionsTab) margin(row minorRow) string {
+	t, c := v.theme, row.cloud
+	switch {
+	case row.nth == 0:
+		return t.Strong.Render(c.listing.Policy.Title)
+	case row.nth == 2:
+		return t.Muted.Render(report.Clean(cmp.Or(c.listing.Channel, c.listing.Region)))
+	case row.nth > 2:
+		return ""
+	case c.silent:
+		return t.Bad.Render("no answer")
+	case c.listing.Source == finding.SourceAPI:
+		return t.Good.Render("●") + t.Muted.Render(" live")
+	}
+	return t.Muted.Render("○ calendar")
+}
+
+// glyphOf keeps a gap between the bars, where full blocks would run into the next row.
+func glyphOf(phase report.Phase) string {
+	switch phase {
+	case report.PhaseStandard:
+		return "■"
+	case report.PhaseExtended:
+		return "━"
+	default:
+		return phase.Glyph()
+	}
+}
+
+func (v *versionsTab) bar(axis report.Axis, row minorRow) string {
+	t := v.theme
+	var bar strings.Builder
+	for _, run := range axis.Bar(row.Term) {
+		style := t.Border
+		switch run.Phase {
+		case report.PhaseStandard, report.PhaseUndated:
+			style = *v.styleOf(row.Verdict.Severity)
+		case report.PhaseExtended:
+			style = t.Warning
+		case report.PhaseToday:
+			style = t.Accent
+		}
+		bar.WriteString(style.Render(strings.Repeat(glyphOf(run.Phase), run.Width)))
+	}
+	return bar.String()
+}
