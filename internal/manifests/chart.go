@@ -1,0 +1,243 @@
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/chart"
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	helmcli "helm.sh/helm/v4/pkg/cli"
+	"helm.sh/helm/v4/pkg/registry"
+	"helm.sh/helm/v4/pkg/repo/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// Chart is what a bootstrap entry's chart says about itself.
+type Chart struct {
+	// Index is its place under bootstrap:.
+	Index         int
+	Name, Version string
+	// AppVersion and KubeVersion, a constraint, may be empty.
+	AppVersion, KubeVersion string
+	// Unread is why only the name and the version in cluster.yaml are known. It matches fs.ErrNotExist for a chart
+	// that has not been downloaded.
+	Unread error
+}
+
+// Charts describes a cluster's charts. Unless download is set, it reads only local charts and the cache.
+func Charts(ctx context.Context, cluster *spec.Cluster, download bool) []Chart {
+	var charts []Chart
+	for i, step := range cluster.Bootstrap {
+		if step.Chart == "" {
+			continue
+		}
+		described := Chart{Index: i, Name: filepath.Base(step.Chart), Version: step.Version}
+		source := &chartSource{cluster: cluster, index: i, Bootstrap: step}
+		if described.Unread = source.find(ctx, download); described.Unread == nil {
+			about := source.about
+			described = Chart{Index: i, Name: about.Name, Version: about.Version, AppVersion: about.AppVersion, KubeVersion: about.KubeVersion}
+		}
+		charts = append(charts, described)
+	}
+	return charts
+}
+
+// chartSource is a chart on disk, with its values.
+type chartSource struct {
+	spec.Bootstrap
+	cluster *spec.Cluster
+	index   int
+	path    string
+	about   *chartv2.Metadata
+	values  []byte
+	// digest changes with any file of the chart, and with any value.
+	digest string
+}
+
+func (c *chartSource) errorf(setting, format string, args ...any) *fault.Error {
+	return c.cluster.Errorf(fmt.Sprintf("bootstrap.%d.%s", c.index, setting), format, args...)
+}
+
+func openChart(ctx context.Context, cluster *spec.Cluster, index int) (*chartSource, error) {
+	c := &chartSource{cluster: cluster, index: index, Bootstrap: cluster.Bootstrap[index]}
+	if err := c.find(ctx, true); err != nil {
+		return nil, err
+	}
+	c.Release, c.Namespace = cmp.Or(c.Release, c.about.Name), cmp.Or(c.Namespace, metav1.NamespaceDefault)
+	if err := chartutil.ValidateReleaseName(c.Release); err != nil {
+		return nil, c.errorf("release", "%q cannot be a release's name", c.Release).Fix("Set release: to at most 53 lower-case letters, digits and hyphens.")
+	}
+	if err := c.readValues(); err != nil {
+		return nil, err
+	}
+	loaded, values, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	dependencies := make([]chart.Dependency, len(loaded.Metadata.Dependencies))
+	for i, dependency := range loaded.Metadata.Dependencies {
+		dependencies[i] = dependency
+	}
+	if err := action.CheckDependencies(loaded, dependencies); err != nil {
+		return nil, c.errorf("chart", "%w", err).Fix("Put them in the chart's charts/ folder, as helm dependency build does.")
+	}
+	sum := sha256.New()
+	for _, file := range loaded.Raw {
+		// Line ends differ between teammates' checkouts.
+		_, _ = fmt.Fprintf(sum, "%s %x\n", file.Name, sha256.Sum256(bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n"))))
+	}
+	err = json.NewEncoder(sum).Encode(values)
+	c.digest = fmt.Sprintf("%.8x", sum.Sum(nil))
+	return c, err
+}
+
+func (c *chartSource) readValues() (err error) {
+	if c.Values == "" {
+		return nil
+	}
+	path := besideCluster(c.cluster, c.Values)
+	if c.values, err = textfile.Read(path, MaxBytes); errors.Is(err, fs.ErrNotExist) {
+		return c.errorf("values", "%s: %w", c.Values, fs.ErrNotExist).Fix("Give a file, relative to cluster.yaml.")
+	} else if err != nil {
+		return err
+	}
+	if _, err := ReadDocuments(path, c.values); err != nil {
+		return err
+	}
+	c.values, err = textfile.Decode(c.values)
+	return err
+}
+
+// load reads the chart afresh, since Helm alters a chart as it renders it.
+func (c *chartSource) load() (*chartv2.Chart, map[string]any, error) {
+	loaded, err := loader.Load(c.path)
+	if err != nil {
+		return nil, nil, c.errorf("chart", "%s: %w", c.Chart, err)
+	}
+	values, err := loader.LoadValues(bytes.NewReader(c.values))
+	if err != nil {
+		return nil, nil, c.errorf("values", "%s: %w", c.Values, err).Fix("A values file is a mapping of names to values.")
+	}
+	return loaded, values, nil
+}
+
+func (c *chartSource) find(ctx context.Context, download bool) error {
+	if c.Repo == "" && !registry.IsOCI(c.Chart) {
+		c.path = besideCluster(c.cluster, c.Chart)
+		if _, err := os.Stat(c.path); err != nil {
+			return c.errorf("chart", "there is no chart at %s", c.Chart).Fix("Give a folder or archive relative to cluster.yaml, an oci:// address, or a name with repo:.")
+		}
+	} else if err := c.findRemote(ctx, download); err != nil {
+		return err
+	}
+	loaded, _, err := c.load()
+	if err != nil {
+		return err
+	}
+	if c.about = loaded.Metadata; c.Version != "" && bareVersion(c.Version) != bareVersion(c.about.Version) {
+		return c.errorf("version", "the chart is version %s, not %s", c.about.Version, c.Version).Fix("Change one of the two.")
+	}
+	return nil
+}
+
+// findRemote keeps each download, since a pinned version does not change.
+func (c *chartSource) findRemote(ctx context.Context, download bool) error {
+	if _, err := semver.StrictNewVersion(strings.TrimPrefix(c.Version, "v")); err != nil {
+		return c.errorf("version", "the chart %s needs an exact version, and has %q", c.Chart, c.Version).Fix("Pin all three numbers, such as version: 1.2.3.")
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	id := sha256.Sum256([]byte(c.Repo + "\n" + c.Chart + "\n" + c.Version))
+	c.path = filepath.Join(cache, "kfctl", "charts", fmt.Sprintf("%.16x.tgz", id))
+	if _, err := os.Stat(c.path); err == nil || !download {
+		return err
+	}
+	err = abandonable(ctx, c.download)
+	if err != nil && ctx.Err() == nil {
+		message := err.Error()
+		if address, bad := url.Parse(c.Repo); bad == nil && address.User != nil {
+			message = strings.ReplaceAll(message, address.User.String(), masked)
+		}
+		return c.errorf("chart", "downloading %s %s: %s", c.Chart, c.Version, message).Fix("Check repo, chart and version. A private one needs Helm's or Docker's login.")
+	}
+	return err
+}
+
+func (c *chartSource) download() error {
+	settings := helmcli.New()
+	options := []registry.ClientOption{registry.ClientOptCredentialsFile(settings.RegistryConfig), registry.ClientOptWriter(io.Discard)}
+	name, repository := c.Chart, c.Repo
+	if registry.IsOCI(repository) {
+		name, repository = strings.TrimSuffix(repository, "/")+"/"+name, ""
+	}
+	// As for Docker, a registry on this machine needs no certificate.
+	if address, err := url.Parse(name); err == nil && (address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()) {
+		options = append(options, registry.ClientOptPlainHTTP())
+	}
+	client, err := registry.NewClient(options...)
+	if err != nil {
+		return err
+	}
+	locator := action.NewInstall(&action.Configuration{RegistryClient: client})
+	locator.RepoURL, locator.Version = repository, c.Version
+	if known, err := repo.LoadFile(settings.RepositoryConfig); err == nil {
+		for _, login := range known.Repositories {
+			if strings.TrimSuffix(login.URL, "/") == strings.TrimSuffix(repository, "/") {
+				locator.Username, locator.Password = login.Username, login.Password
+				locator.CaFile, locator.CertFile, locator.KeyFile = login.CAFile, login.CertFile, login.KeyFile
+			}
+		}
+	}
+	archive, err := locator.LocateChart(name, settings)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(archive)
+	if err != nil {
+		return err
+	}
+	if _, err := loader.LoadArchive(bytes.NewReader(data)); err != nil {
+		return err // and so a proxy's error page is not cached
+	}
+	return textfile.Write(c.path, data, textfile.Private)
+}
+
+// bareVersion is a version's three numbers and pre-release, without a leading v or build metadata.
+func bareVersion(version string) string {
+	version, _, _ = strings.Cut(strings.TrimPrefix(version, "v"), "+")
+	return version
+}
+
+// abandonable lets an interrupt end the wait for a call of Helm's that takes no context.
+func abandonable(ctx context.Context, call func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

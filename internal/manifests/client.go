@@ -1,0 +1,212 @@
+package manifests
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/kfctl/kfctl/internal/kube"
+)
+
+const (
+	// manager owns the fields that kfctl applies.
+	manager = "kfctl"
+	// parallel requests hide the round trip, and stay well below what an API server queues for one client.
+	parallel       = 32
+	requestTimeout = time.Minute
+)
+
+// client is the few calls that planning and applying make.
+type client struct {
+	config *rest.Config
+	rest   *rest.RESTClient
+	// schemas holds a func() map[string]*shape for each group version asked for.
+	schemas sync.Map
+}
+
+func connect(config *rest.Config) (*client, error) {
+	bounded := dynamic.ConfigFor(config)
+	bounded.Timeout = requestTimeout
+	api, err := rest.UnversionedRESTClientFor(bounded)
+	return &client{config: config, rest: api}, err
+}
+
+// discover also returns the groups whose own server did not answer.
+func (c *client) discover(ctx context.Context) (catalog, map[string]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, kube.Deadline)
+	defer cancel()
+	api, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.rest.Client)
+	if err != nil {
+		return nil, nil, err
+	}
+	_, lists, err := api.ServerGroupsAndResourcesWithContext(ctx)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return nil, nil, err
+	}
+	kinds, silent := catalog{}, map[string]bool{}
+	for groupVersion := range failed {
+		silent[groupVersion.Group] = true
+	}
+	for _, list := range lists {
+		groupVersion, err := schema.ParseGroupVersion(list.GroupVersion)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, r := range list.APIResources {
+			if !strings.Contains(r.Name, "/") {
+				kinds[groupVersion.WithKind(r.Kind)] = resource{groupVersion.WithResource(r.Name), r.Namespaced}
+			}
+		}
+	}
+	return kinds, silent, nil
+}
+
+func apiPath(groupVersion schema.GroupVersion) string {
+	if groupVersion.Group == "" {
+		return path.Join("/api", groupVersion.Version)
+	}
+	return path.Join("/apis", groupVersion.Group, groupVersion.Version)
+}
+
+func (c *client) request(verb string, r resource, namespace string) *rest.Request {
+	return c.rest.Verb(verb).AbsPath(apiPath(r.GroupVersion())).NamespaceIfScoped(namespace, r.namespaced).Resource(r.Resource)
+}
+
+// answer is the server's view of an object after a request.
+type answer struct {
+	object   map[string]any
+	created  bool
+	warnings []string
+}
+
+func send(ctx context.Context, request *rest.Request) (answer, error) {
+	var a answer
+	result := request.Do(ctx).WasCreated(&a.created)
+	if err := result.Error(); err != nil {
+		return a, err
+	}
+	for _, warning := range result.Warnings() {
+		a.warnings = append(a.warnings, warning.Text)
+	}
+	body, _ := result.Raw()
+	return a, kubejson.Unmarshal(body, &a.object)
+}
+
+// get returns nil for an object that does not exist.
+func (c *client) get(ctx context.Context, r resource, k key) (map[string]any, error) {
+	a, err := send(ctx, c.request(http.MethodGet, r, k.Namespace).Name(k.Name))
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return a.object, err
+}
+
+type applyMode struct{ dryRun, force bool }
+
+func (c *client) apply(ctx context.Context, o *object, mode applyMode) (answer, error) {
+	body, err := json.Marshal(o.Object)
+	if err != nil {
+		return answer{}, err
+	}
+	request := c.request(http.MethodPatch, o.resource, o.GetNamespace()).Name(o.GetName()).Body(body).
+		SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("fieldManager", o.manager())
+	if mode.dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	if mode.force {
+		request.Param("force", "true")
+	}
+	return send(ctx, request)
+}
+
+func (o *object) manager() string {
+	if o.release != nil {
+		return helmManager
+	}
+	return manager
+}
+
+// creatable asks whether the object would be accepted if it did not exist. The server validates before it looks for
+// one of the same name.
+func (c *client) creatable(ctx context.Context, o *object) error {
+	body, err := json.Marshal(o.Object)
+	if err != nil {
+		return err
+	}
+	_, err = send(ctx, c.request(http.MethodPost, o.resource, o.GetNamespace()).Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", "application/json").Body(body))
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// remove deletes the very object that the plan saw, and never a later one of its name.
+func (c *client) remove(ctx context.Context, o *object) error {
+	body, err := json.Marshal(metav1.DeleteOptions{
+		Preconditions: metav1.NewUIDPreconditions(textAt(o.live, "metadata", "uid")), PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = send(ctx, c.request(http.MethodDelete, o.resource, o.GetNamespace()).Name(o.GetName()).SetHeader("Content-Type", "application/json").Body(body))
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// schemaOf returns the cluster's OpenAPI schema for a kind, or nil if it publishes none. A group's document is
+// megabytes, so it is fetched only to explain what a dry run has refused.
+func (c *client) schemaOf(ctx context.Context, kind schema.GroupVersionKind) *objectSchema {
+	stored, _ := c.schemas.LoadOrStore(kind.GroupVersion(), sync.OnceValue(func() map[string]*shape {
+		var document struct {
+			Components struct {
+				Schemas map[string]*shape `json:"schemas"`
+			} `json:"components"`
+		}
+		data, err := c.rest.Get().AbsPath("/openapi/v3", apiPath(kind.GroupVersion())).DoRaw(ctx)
+		if err != nil || json.Unmarshal(data, &document) != nil {
+			return nil // the server's own refusal is reported instead
+		}
+		return document.Components.Schemas
+	}))
+	fetch, _ := stored.(func() map[string]*shape)
+	for _, candidate := range fetch() {
+		for _, served := range candidate.Kinds {
+			if served.Kind == kind.Kind && served.Version == kind.Version {
+				return &objectSchema{root: candidate, components: fetch()}
+			}
+		}
+	}
+	return nil
+}
+
+// each works on objects concurrently, and stops at the first error.
+func each(ctx context.Context, objects []*object, work func(context.Context, *object) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, o := range objects {
+		if groupCtx.Err() == nil {
+			group.Go(func() error { return work(groupCtx, o) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}

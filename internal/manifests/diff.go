@@ -1,0 +1,202 @@
+package manifests
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/event"
+)
+
+const (
+	masked        = "(sensitive)"
+	maskedChanged = "(sensitive, changed)"
+	// longestValue is how much of a value a plan shows, in bytes.
+	longestValue = 1000
+)
+
+// diffObjects lists the fields that differ, leaving out status and the server's bookkeeping.
+func diffObjects(before, after map[string]any, secret bool) []event.Field {
+	return diffValues(nil, essence(before), essence(after), secret)
+}
+
+func essence(content map[string]any) map[string]any {
+	kept, metadata := map[string]any{}, map[string]any{}
+	maps.Copy(kept, content)
+	maps.Copy(metadata, mapAt(content, "metadata"))
+	delete(kept, "status")
+	for _, name := range serverMetadata() {
+		delete(metadata, name)
+	}
+	annotations := maps.Clone(mapAt(metadata, "annotations"))
+	delete(annotations, lastApplied)
+	delete(annotations, "deprecated.daemonset.template.generation")
+	kept["metadata"], metadata["annotations"] = metadata, annotations
+	return kept
+}
+
+func diffValues(path fieldPath, before, after any, secret bool) []event.Field {
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	// A mapping that comes or goes is listed field by field, unless it is a whole item of a list.
+	isItem := len(path) > 0 && strings.HasPrefix(path[len(path)-1], "[")
+	was, is := mapAt(before), mapAt(after)
+	if was != nil && is != nil || !isItem && len(was)+len(is) > 0 && (isEmpty(before) || isEmpty(after)) {
+		names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
+		slices.Sort(names)
+		var fields []event.Field
+		for _, name := range slices.Compact(names) {
+			fields = append(fields, diffValues(path.field(name), was[name], is[name], secret)...)
+		}
+		return fields
+	}
+	if slices.Equal(path, fieldPath{"metadata", "annotations"}) {
+		return nil // none on either side
+	}
+	if secret && (path[0] == "data" || path[0] == "stringData") {
+		return []event.Field{maskedField(path, before, after)}
+	}
+	if oldItems, newItems := listAt(before), listAt(after); len(oldItems) > 0 && len(newItems) > 0 && mapAt(oldItems[0]) != nil {
+		return diffLists(path, oldItems, newItems)
+	}
+	field := event.Field{Path: path.String(), Before: show(before), After: show(after)}
+	field.Before, field.After = differingParts(field.Before, field.After)
+	return []event.Field{field}
+}
+
+func isEmpty(value any) bool {
+	return value == nil || typeOf(value) == "object" && len(mapAt(value)) == 0
+}
+
+func maskedField(path fieldPath, before, after any) event.Field {
+	switch {
+	case before == nil:
+		return event.Field{Path: path.String(), After: masked}
+	case after == nil:
+		return event.Field{Path: path.String(), Before: masked}
+	}
+	return event.Field{Path: path.String(), Before: masked, After: maskedChanged}
+}
+
+// diffLists pairs items by name where they have names, so that one insertion is one change.
+func diffLists(path fieldPath, before, after []any) []event.Field {
+	var fields []event.Field
+	oldNames, oldItems := byName(before)
+	newNames, newItems := byName(after)
+	if oldItems == nil || newItems == nil {
+		item := func(list []any, i int) any {
+			if i < len(list) {
+				return list[i]
+			}
+			return nil
+		}
+		for i := range max(len(before), len(after)) {
+			fields = append(fields, diffValues(path.item(i), item(before, i), item(after, i), false)...)
+		}
+		return fields
+	}
+	names := slices.Concat(newNames, slices.DeleteFunc(slices.Clone(oldNames), func(name string) bool { return newItems[name] != nil }))
+	for _, name := range names {
+		fields = append(fields, diffValues(path.field("[name="+name+"]"), oldItems[name], newItems[name], false)...)
+	}
+	oldOrder := slices.DeleteFunc(oldNames, func(name string) bool { return newItems[name] == nil })
+	newOrder := slices.DeleteFunc(newNames, func(name string) bool { return oldItems[name] == nil })
+	if !slices.Equal(oldOrder, newOrder) {
+		fields = append(fields, event.Field{Path: path.String() + " (order)", Before: strings.Join(oldOrder, ", "), After: strings.Join(newOrder, ", ")})
+	}
+	return fields
+}
+
+// byName returns nothing unless each item has a name of its own.
+func byName(list []any) (names []string, items map[string]any) {
+	items = map[string]any{}
+	for _, item := range list {
+		name := textAt(item, "name")
+		if name == "" || items[name] != nil {
+			return nil, nil
+		}
+		names, items[name] = append(names, name), item
+	}
+	return names, items
+}
+
+func show(value any) string {
+	if value == nil {
+		return ""
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // it came from JSON
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// differingParts drops most of what two long values share at each end, so that the change is what shows.
+func differingParts(before, after string) (string, string) {
+	const margin, short = 30, 120
+	if max(len(before), len(after)) <= short {
+		return before, after
+	}
+	head, tail, shorter := 0, 0, min(len(before), len(after))
+	for head < shorter && before[head] == after[head] {
+		head++
+	}
+	for head+tail < shorter && before[len(before)-1-tail] == after[len(after)-1-tail] {
+		tail++
+	}
+	part := func(text string) string {
+		from, to := max(0, head-margin), len(text)-max(0, tail-margin)
+		to = min(to, from+longestValue)
+		shown := strings.ToValidUTF8(text[from:to], "")
+		if from > 0 {
+			shown = "…" + shown
+		}
+		if to < len(text) {
+			shown += "…"
+		}
+		return shown
+	}
+	return part(before), part(after)
+}
+
+// overlay guesses at a merge: what is live, with what is wanted written over it.
+func overlay(live, wanted any) any {
+	if fields := mapAt(wanted); fields != nil && mapAt(live) != nil {
+		merged := maps.Clone(mapAt(live))
+		for name, value := range fields {
+			merged[name] = overlay(merged[name], value)
+		}
+		return merged
+	}
+	if items := listAt(wanted); items != nil && len(items) == len(listAt(live)) {
+		merged := make([]any, len(items))
+		for i, item := range items {
+			merged[i] = overlay(listAt(live)[i], item)
+		}
+		return merged
+	}
+	return wanted
+}
+
+// censor takes a Secret's values out of what a server or a webhook says about it.
+func (o *object) censor(message string) string {
+	if !o.key().isSecret() {
+		return message
+	}
+	for _, section := range []string{"data", "stringData"} {
+		for _, value := range mapAt(o.Object, section) {
+			plain, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value))
+			for _, form := range []string{fmt.Sprint(value), string(plain)} {
+				if len(form) > 3 {
+					message = strings.ReplaceAll(message, form, masked)
+				}
+			}
+		}
+	}
+	return message
+}

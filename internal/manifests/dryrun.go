@@ -1,0 +1,328 @@
+package manifests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// try finds out what applying an object would do. What is wrong with the object is recorded on it; an error is the
+// cluster's, and ends the plan.
+func (p *Plan) try(ctx context.Context, o *object) error {
+	namespace, definition := p.byKey[namespaceKey(o.GetNamespace())], p.definitionOf(o)
+	newNamespace := namespace != nil && (namespace.change.Action == event.Create || len(namespace.problems) > 0)
+	switch {
+	case definition != nil && (definition.change.Action != "" || len(definition.problems) > 0):
+		if o.change.Action = event.Create; definition.schemaFor(o).enforce(o) {
+			return p.tryBeforeSchema(ctx, o, definition, newNamespace)
+		}
+		return nil
+	case newNamespace:
+		return p.tryElsewhere(ctx, o)
+	}
+	return p.dryRun(ctx, o, o)
+}
+
+// tryElsewhere has the server judge an object whose namespace is yet to be made, as if it were in the default one.
+func (p *Plan) tryElsewhere(ctx context.Context, o *object) error {
+	o.change.Action = event.Create
+	guest := o.clone()
+	guest.SetNamespace(metav1.NamespaceDefault)
+	a, err := p.client.apply(ctx, guest, applyMode{dryRun: true})
+	if err == nil && a.created || err != nil && !isVerdict(err) {
+		return err
+	}
+	// A policy of that namespace, or a namesake in it, says nothing about this object.
+	if p.client.schemaOf(ctx, o.GroupVersionKind()).enforce(o) && (len(causesOf(err)) > 0 && apierrors.IsInvalid(err) || isMalformed(err)) {
+		if namesake, getErr := p.client.get(ctx, o.resource, guest.key()); namesake == nil && getErr == nil {
+			o.rejectFor(err)
+		}
+	}
+	return nil
+}
+
+// tryBeforeSchema plans an object that fits a CRD which the cluster does not have yet, or has in an older form.
+func (p *Plan) tryBeforeSchema(ctx context.Context, o *object, definition *definition, newNamespace bool) (err error) {
+	if newNamespace {
+		return nil
+	}
+	o.awaitsSchema = definition.change.Action == event.Update
+	if served := p.catalog.versionsOf(definition.kind); len(served) > 0 {
+		if o.live, err = p.client.get(ctx, served[0], o.key()); err != nil {
+			return err
+		}
+	}
+	if o.live == nil {
+		if o.resource.namespaced && !inEveryCluster(o.GetNamespace()) && !p.declaresNamespace(o.GetNamespace()) {
+			if found, err := p.client.get(ctx, namespaces(), namespaceKey(o.GetNamespace())); err == nil && found == nil {
+				o.rejectNamespace()
+			}
+		}
+		return nil
+	}
+	if _, served := p.catalog[o.GroupVersionKind()]; !served {
+		o.estimate("its CRD changes first")
+		return nil
+	}
+	// Without the fields that the old schema lacks, a dry run still finds conflicts and removed fields.
+	known := o.clone()
+	known.Object = runtime.DeepCopyJSON(o.Object)
+	var added []event.Field
+	for _, v := range p.client.schemaOf(ctx, o.GroupVersionKind()).violations(o.Object) {
+		if v.unknown {
+			added = append(added, diffValues(v.path, nil, cut(known.Object, v.path), false)...)
+		}
+	}
+	if err := p.dryRun(ctx, o, known); err != nil {
+		return err
+	}
+	if len(added) > 0 && o.change.Action != event.Replace {
+		o.change.Action, o.change.Fields = event.Update, append(o.change.Fields, added...)
+	}
+	return nil
+}
+
+// cut removes a field and returns its value.
+func cut(value any, path fieldPath) any {
+	steps := path.steps()
+	for _, step := range steps[:len(steps)-1] {
+		if list, ok := value.([]any); ok {
+			value = list[selectItem(list, step)]
+		} else {
+			value = valueAt(value, step)
+		}
+	}
+	defer delete(mapAt(value), path[len(path)-1])
+	return valueAt(value, path[len(path)-1])
+}
+
+// dryRun sends the object, or a stand-in for it, and compares the server's result with what is live.
+func (p *Plan) dryRun(ctx context.Context, o, sent *object) error {
+	mode := applyMode{dryRun: true}
+	for attempt := 1; ; attempt++ {
+		a, refusal := p.client.apply(ctx, sent, mode)
+		if refusal != nil && !isVerdict(refusal) {
+			return refusal
+		}
+		if o.warnings = a.warnings; refusal == nil && a.created {
+			o.change.Action = event.Create
+			return nil
+		}
+		if apierrors.HasStatusCause(refusal, metav1.CauseTypeFieldManagerConflict) && !mode.force {
+			p.noteConflicts(o, refusal)
+			mode.force = true
+			continue
+		}
+		var err error
+		if o.live, err = p.client.get(ctx, o.resource, o.key()); err != nil && (refusal == nil || !isVerdict(err)) {
+			return err
+		}
+		if refusal != nil {
+			p.checkOwner(o)
+			return p.explain(ctx, o, refusal)
+		}
+		// A controller that wrote between the two requests would look like drift.
+		o.compare(a.object)
+		if o.change.Action == "" || attempt >= 4 || textAt(a.object, "metadata", "resourceVersion") == textAt(o.live, "metadata", "resourceVersion") {
+			p.checkOwner(o)
+			return nil
+		}
+	}
+}
+
+func (o *object) compare(merged map[string]any) {
+	o.change.Action, o.change.Fields = event.Update, diffObjects(o.live, merged, o.key().isSecret())
+	switch {
+	case len(o.change.Fields) > 0:
+	case o.release == nil && !reflect.DeepEqual(ownedFields(o.live), ownedFields(merged)):
+		// Unless the server knows which fields are kfctl's, it cannot remove one that is later dropped.
+		o.change.Reason = "no value changes; kfctl records which fields it manages"
+	default:
+		o.change.Action = ""
+	}
+}
+
+func ownedFields(content map[string]any) map[string]any {
+	for _, entry := range listAt(content, "metadata", "managedFields") {
+		if textAt(entry, "manager") == manager && textAt(entry, "operation") == string(metav1.ManagedFieldsOperationApply) {
+			return mapAt(entry, "fieldsV1")
+		}
+	}
+	return nil
+}
+
+// estimate plans an object that the server cannot try yet.
+func (o *object) estimate(why string) {
+	o.change = event.Change{Action: event.Create}
+	if o.live != nil {
+		o.change = event.Change{Action: event.Update, Reason: "no dry run: " + why, Fields: diffObjects(o.live, mapAt(overlay(o.live, o.Object)), o.key().isSecret())}
+	}
+}
+
+func (p *Plan) noteConflicts(o *object, refusal error) {
+	var owners []string
+	for _, cause := range causesOf(refusal) {
+		owner := strings.TrimPrefix(cause.Message, "conflict with ")
+		if quoted, err := strconv.QuotedPrefix(owner); err == nil {
+			owner = quoted
+		}
+		if o.release != nil && owner == strconv.Quote(helmManager) {
+			continue // Helm takes over what it once wrote without server-side apply
+		}
+		owners = append(owners, owner)
+		if !p.options.ForceConflicts {
+			o.reject(fault.Refused, serverPath(o.Object, cause.Field), "conflict: %s owns %s, with another value", owner, cause.Field).
+				Fix("Remove the field from the manifest to leave it to its owner, or take it with --force-conflicts.")
+		}
+	}
+	if slices.Sort(owners); len(owners) > 0 {
+		o.takesFields, o.change.Reason = true, "takes fields from "+strings.Join(slices.Compact(owners), ", ")
+	}
+}
+
+func (p *Plan) checkOwner(o *object) {
+	annotations := mapAt(o.live, "metadata", "annotations")
+	switch {
+	case o.live == nil:
+	case valueAt(o.live, "metadata", "deletionTimestamp") != nil:
+		o.reject(fault.Refused, nil, "it is being deleted%s", heldBy(o.live)).Fix("Run the command again when it has gone.")
+	case o.release == nil || annotations[releaseNameKey] == o.release.name && annotations[releaseNamespaceKey] == o.release.namespace:
+	case p.options.ForceConflicts:
+		o.takesFields = true
+	default:
+		o.reject(fault.Refused, nil, "it exists, and is not part of %s", o.release).Fix("Let the release take it with --force-conflicts.")
+	}
+}
+
+// explain turns the server's refusal into problems, or into a change where the rest of the set will clear it.
+func (p *Plan) explain(ctx context.Context, o *object, refusal error) error {
+	switch details := statusOf(refusal).Details; {
+	case apierrors.IsNotFound(refusal) && details != nil && details.Kind == "namespaces":
+		o.rejectNamespace()
+	case awaitsWebhook(refusal):
+		o.estimate("a webhook does not answer")
+		o.warnings = []string{"not checked by the server: " + refusal.Error()}
+	case isImmutable(refusal) && o.live != nil:
+		return p.planReplacement(ctx, o, refusal)
+	case o.awaitsSchema:
+		o.estimate("its CRD changes first")
+	case !p.client.schemaOf(ctx, o.GroupVersionKind()).enforce(o):
+	case p.suppliesWhatIsMissing(refusal):
+		o.estimate("it needs another of these objects")
+	default:
+		o.rejectFor(refusal)
+	}
+	return nil
+}
+
+// suppliesWhatIsMissing recognizes admission's demand for a service account, role or class that the set holds.
+func (p *Plan) suppliesWhatIsMissing(refusal error) bool {
+	missing := regexp.MustCompile(`"([^"]+)" not found|with name (\S+) was found`).FindStringSubmatch(refusal.Error())
+	return missing != nil && slices.ContainsFunc(p.objects, func(o *object) bool {
+		return o.stage() == stageSettings && o.GetName() == missing[1]+missing[2]
+	})
+}
+
+func (p *Plan) planReplacement(ctx context.Context, o *object, refusal error) error {
+	// A replacement that could not be created would leave nothing in the object's place.
+	if err := p.client.creatable(ctx, o); isVerdict(err) {
+		o.rejectFor(err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	remedy := "Undo the change, or delete and recreate the object with --force-replace."
+	deletesClaims := textAt(o.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+	protected := o.key().holdsData() || deletesClaims
+	if protected {
+		remedy = "Undo the change. kfctl never recreates a CRD, a namespace, a volume, or a StatefulSet that deletes its volumes."
+	}
+	o.estimate("")
+	var frozen []string
+	for _, cause := range causesOf(refusal) {
+		if !saysImmutable(cause.Message) {
+			continue
+		}
+		path := serverPath(o.Object, cause.Field)
+		frozen = append(frozen, path.String())
+		if protected || !p.options.ForceReplace {
+			o.reject(fault.Refused, path, "immutable, so it cannot be changed in place").Fix("%s", remedy)
+		}
+		for i, field := range o.change.Fields {
+			o.change.Fields[i].ForcesReplacement = field.ForcesReplacement || strings.HasPrefix(field.Path, path.String())
+		}
+	}
+	o.change.Action, o.change.Reason = event.Replace, strings.Join(slices.Compact(frozen), ", ")+" cannot be changed in place"
+	return nil
+}
+
+// rejectFor records the server's refusal, field by field where it names fields.
+func (o *object) rejectFor(refusal error) {
+	causes := causesOf(refusal)
+	for _, cause := range causes {
+		o.reject(fault.Failed, serverPath(o.Object, cause.Field), "%s", o.censor(cause.Message))
+	}
+	if len(causes) == 0 {
+		o.reject(fault.Failed, nil, "%s", o.censor(refusal.Error()))
+	}
+}
+
+// isVerdict tells the server's answer about an object from a failure to get one.
+func isVerdict(err error) bool {
+	return statusOf(err).Code != 0 && !apierrors.IsUnauthorized(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err)
+}
+
+func statusOf(err error) metav1.Status {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return refusal.ErrStatus
+	}
+	return metav1.Status{}
+}
+
+// causesOf keeps the causes that name a field.
+func causesOf(err error) []metav1.StatusCause {
+	if details := statusOf(err).Details; details != nil {
+		return slices.DeleteFunc(slices.Clone(details.Causes), func(cause metav1.StatusCause) bool { return cause.Field == "" || cause.Field == "<nil>" })
+	}
+	return nil
+}
+
+// isMalformed recognizes an object that the server could not even decode.
+func isMalformed(err error) bool {
+	message := statusOf(err).Message
+	return strings.Contains(message, "typed patch object") || strings.Contains(message, "failed to convert") || strings.Contains(message, "unable to convert")
+}
+
+func awaitsWebhook(err error) bool {
+	message := statusOf(err).Message
+	return strings.Contains(message, "failed calling webhook") || strings.Contains(message, "conversion webhook for")
+}
+
+func isImmutable(err error) bool {
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return saysImmutable(cause.Message) })
+}
+
+// saysImmutable goes by the words, since the API has no code for it.
+func saysImmutable(message string) bool {
+	return slices.ContainsFunc([]string{"immutable", "may not change", "cannot change", "are forbidden", "may not be changed"},
+		func(words string) bool { return strings.Contains(message, words) })
+}
+
+func heldBy(live map[string]any) string {
+	if finalizers := listAt(live, "metadata", "finalizers"); len(finalizers) > 0 {
+		return fmt.Sprintf(", held by the finalizers %v", finalizers)
+	}
+	return ""
+}

@@ -1,0 +1,239 @@
+package manifests
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// Set is what belongs in a cluster: entries that go in one after another.
+type Set struct {
+	entries []entry
+	// tracked marks a cluster's bootstrap, whose objects are recorded so that dropped ones can be found.
+	tracked bool
+}
+
+// entry is either objects or a chart.
+type entry struct {
+	objects []*object
+	chart   *chartSource
+}
+
+// Empty reports whether the set has no entries.
+func (s *Set) Empty() bool { return len(s.entries) == 0 }
+
+// Load reads files, folders, kustomizations and, for "-", stdin. Namespace is for objects that need one and name none.
+func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
+	sources := fileLoader{namespace: namespace, seen: map[string]bool{}}
+	for _, path := range paths {
+		var err error
+		if path == "-" {
+			err = sources.addStream(stdin, "stdin")
+		} else {
+			err = sources.add(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(sources.objects) == 0 {
+		return nil, fault.Invalid("no Kubernetes objects in %s", strings.Join(paths, ", ")).Fix("A folder is searched for .yaml, .yml and .json files.")
+	}
+	return &Set{entries: []entry{{objects: sources.objects}}}, problemsOf(sources.objects)
+}
+
+// LoadBootstrap reads a cluster's bootstrap entries, and downloads the charts that are not in the cache.
+func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
+	set := &Set{tracked: true}
+	var all []*object
+	for i, step := range cluster.Bootstrap {
+		at := fmt.Sprintf("bootstrap.%d", i)
+		if step.Namespace != "" && len(content.IsDNS1123Label(step.Namespace)) > 0 {
+			return nil, cluster.Errorf(at+".namespace", "%q cannot be a namespace's name", step.Namespace).Fix("Use lower-case letters, digits and hyphens.")
+		}
+		if step.Chart != "" {
+			chart, err := openChart(ctx, cluster, i)
+			if err != nil {
+				return nil, err
+			}
+			set.entries = append(set.entries, entry{chart: chart})
+			continue
+		}
+		path := besideCluster(cluster, step.Manifests)
+		if _, err := os.Stat(path); err != nil {
+			return nil, cluster.Errorf(at+".manifests", "%s: %w", step.Manifests, errors.Unwrap(err)).Fix("Give a file or folder, relative to cluster.yaml. Save a URL to a file first.")
+		}
+		sources := fileLoader{namespace: step.Namespace, seen: map[string]bool{}}
+		if err := sources.add(path); err != nil {
+			return nil, err
+		}
+		set.entries, all = append(set.entries, entry{objects: sources.objects}), append(all, sources.objects...)
+	}
+	return set, problemsOf(all)
+}
+
+func besideCluster(cluster *spec.Cluster, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(cluster.Dir(), filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")))
+}
+
+type fileLoader struct {
+	namespace string
+	seen      map[string]bool
+	objects   []*object
+}
+
+func (l *fileLoader) add(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return fault.Invalid("%w", errors.Unwrap(err)).At(path, 0).Fix("Give a file, a folder, a kustomization, or - for stdin. Save a URL to a file first.")
+	}
+	if isKustomization(filepath.Base(path)) && !info.IsDir() {
+		return l.add(filepath.Dir(path))
+	}
+	// A pipe has no path to resolve, and cannot be met twice.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		if target, _ = filepath.Abs(target); l.seen[target] {
+			return nil
+		}
+		l.seen[target] = true
+	}
+	if info.IsDir() {
+		return l.addFolder(path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return l.addStream(file, path)
+}
+
+func (l *fileLoader) addFolder(dir string) error {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if isKustomization(child.Name()) {
+			return l.addKustomization(filepath.Join(dir, child.Name()))
+		} else if child.Name() == "Chart.yaml" {
+			return fault.Invalid("this is a Helm chart").At(dir, 0).Fix("Give it a chart: entry under bootstrap: in cluster.yaml, or pipe helm template to -f -.")
+		}
+	}
+	for _, child := range children {
+		path := filepath.Join(dir, child.Name())
+		info, err := os.Stat(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		wanted := isManifestName(path) && (err != nil || info.Mode().IsRegular()) || err == nil && info.IsDir()
+		if wanted && !strings.HasPrefix(child.Name(), ".") {
+			if err := l.add(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isManifestName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func (l *fileLoader) addStream(stream io.Reader, name string) error {
+	data, err := textfile.ReadFrom(stream, name, MaxBytes)
+	if err != nil {
+		return err
+	}
+	documents, err := ReadDocuments(name, data)
+	for _, document := range documents {
+		if document.repeated != nil {
+			return fault.Invalid("the key %s is repeated", document.repeated.Value).At(name, document.repeated.Line).
+				Fix("Remove one, or put --- between two objects.")
+		}
+		l.objects = append(l.objects, newObject(&object{Document: document, fallback: l.namespace}))
+	}
+	return err
+}
+
+// newObject checks what makes a document an object, and drops what only the server may set.
+func newObject(o *object) *object {
+	if o.Object["apiVersion"] == nil && o.Object["kind"] == nil {
+		o.reject(fault.Failed, nil, "not a Kubernetes object, since it has no apiVersion and no kind").Fix("Move files that are not manifests out of the folder.")
+		return o
+	}
+	for _, path := range []fieldPath{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+		switch value := valueAt(o.Object, path...); {
+		case value == nil || value == "":
+			if !slices.Contains(path, "namespace") {
+				o.reject(fault.Failed, path, "missing").Fix("Every object needs apiVersion, kind and metadata.name; generateName cannot be applied twice.")
+			}
+		case typeOf(value) != "string":
+			o.reject(fault.Failed, path, "expected string, found %s", typeOf(value)).Fix(quoteIt)
+		case path[0] == "metadata" && len(content.IsPathSegmentName(textAt(o.Object, path...))) > 0:
+			o.reject(fault.Failed, path, "not a possible name").Fix("A name cannot be . or .., or hold / or %%.")
+		}
+	}
+	delete(o.Object, "status")
+	metadata := mapAt(o.Object, "metadata")
+	for _, name := range serverMetadata() {
+		delete(metadata, name)
+	}
+	delete(mapAt(metadata, "annotations"), lastApplied)
+	// A controller fills these rules in, so an empty list would conflict with it for ever.
+	if o.GetKind() == "ClusterRole" && o.Object["aggregationRule"] != nil && len(listAt(o.Object, "rules")) == 0 {
+		delete(o.Object, "rules")
+	}
+	if o.key().isSecret() && o.release == nil {
+		foldStringData(o)
+	}
+	return o
+}
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
+func serverMetadata() []string {
+	return []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"}
+}
+
+// foldStringData moves stringData into data. The server tracks no owner for what it moves there itself, so a key
+// that was dropped from the file would stay in the Secret.
+func foldStringData(o *object) {
+	data, plain := mapAt(o.Object, "data"), mapAt(o.Object, "stringData")
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		if _, err := base64.StdEncoding.DecodeString(textAt(data, name)); err != nil {
+			o.reject(fault.Failed, fieldPath{"data", name}, "not base64").Fix("Encode the value, or put it under stringData.")
+		}
+	}
+	if len(plain) == 0 || data == nil && o.Object["data"] != nil {
+		return
+	}
+	if data == nil {
+		data = map[string]any{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(plain)) {
+		if kind := typeOf(plain[name]); kind != "string" && kind != "null" {
+			o.reject(fault.Failed, fieldPath{"stringData", name}, "expected string, found %s", kind).Fix(quoteIt)
+		}
+		data[name] = base64.StdEncoding.EncodeToString([]byte(textAt(plain, name)))
+	}
+	o.Object["data"] = data
+	delete(o.Object, "stringData")
+}

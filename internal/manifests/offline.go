@@ -1,0 +1,123 @@
+package manifests
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// libraryMinor is the release that the linked Kubernetes types are from. A later one may have fields that they lack.
+const libraryMinor = 37
+
+// Documents is every object of the set, with charts rendered for a Kubernetes version such as "1.36". It needs no cluster.
+func (s *Set) Documents(ctx context.Context, kubernetes string) ([]Document, error) {
+	p, err := s.expandOffline(ctx, kubernetes)
+	if err != nil {
+		return nil, err
+	}
+	documents := make([]Document, len(p.objects))
+	for i, o := range p.objects {
+		documents[i] = o.Document
+		documents[i].File, documents[i].Line = o.locate(nil)
+	}
+	return documents, nil
+}
+
+// Preview is the plan for a cluster that does not exist yet. It makes every check that needs no API server, so that
+// a mistake shows before anything is billed.
+func (s *Set) Preview(ctx context.Context, kubernetes string) ([]event.Change, error) {
+	p, err := s.expandOffline(ctx, kubernetes)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := version.ParseGeneric(kubernetes)
+	if err != nil {
+		return nil, err
+	}
+	shapes := goShapes{}
+	for _, o := range p.objects {
+		o.change.Action = event.Create
+		if namespace := o.GetNamespace(); namespace != "" && !p.declaresNamespace(namespace) && !inEveryCluster(namespace) {
+			o.rejectNamespace()
+		}
+		if definition := p.definitionOf(o); definition != nil {
+			definition.schemaFor(o).enforce(o)
+		} else if parsed.Minor() <= libraryMinor {
+			shapes.enforce(o)
+		}
+	}
+	return p.Changes(), problemsOf(p.objects)
+}
+
+func (s *Set) expandOffline(ctx context.Context, kubernetes string) (*Plan, error) {
+	p := &Plan{catalog: catalog{}}
+	return p, p.expand(ctx, s, kubernetes)
+}
+
+func inEveryCluster(namespace string) bool {
+	return namespace == metav1.NamespaceDefault || namespace == metav1.NamespaceSystem || namespace == metav1.NamespacePublic || namespace == "kube-node-lease"
+}
+
+// goShapes derives schemas from the Go types of the built-in kinds.
+type goShapes map[reflect.Type]*shape
+
+func metadataSchema() *objectSchema {
+	return &objectSchema{root: goShapes{}.of(reflect.TypeFor[metav1.ObjectMeta]())}
+}
+
+func (g goShapes) enforce(o *object) {
+	kind := o.GroupVersionKind()
+	types := scheme.Scheme.KnownTypes(kind.GroupVersion())
+	if kind.GroupVersion() == apiextensionsv1.SchemeGroupVersion {
+		types = map[string]reflect.Type{"CustomResourceDefinition": reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()}
+	}
+	if known := types[kind.Kind]; known != nil {
+		(&objectSchema{root: g.of(known)}).enforce(o)
+	} else if len(types) > 0 {
+		o.reject(fault.Failed, fieldPath{"kind"}, "%s has no such kind", o.GetAPIVersion()).Fix("Check the spelling of apiVersion and kind.")
+	}
+}
+
+func (g goShapes) of(t reflect.Type) *shape {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if known := g[t]; known != nil {
+		return known
+	}
+	s := &shape{}
+	g[t] = s
+	switch {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()): // a quantity or a time, which reads itself
+	case t.Kind() == reflect.String || t == reflect.TypeFor[[]byte]():
+		s.Type = "string"
+	case t.Kind() == reflect.Bool:
+		s.Type = "boolean"
+	case t.Kind() == reflect.Int32 || t.Kind() == reflect.Int64:
+		s.Type = "integer"
+	case t.Kind() == reflect.Slice:
+		s.Type, s.Items = "array", g.of(t.Elem())
+	case t.Kind() == reflect.Map:
+		s.Type, s.Additional.shape = "object", g.of(t.Elem())
+	case t.Kind() == reflect.Struct:
+		s.Type, s.Properties = "object", map[string]*shape{}
+		for field := range t.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				s.Properties[name] = g.of(field.Type)
+			} else if field.Anonymous {
+				maps.Copy(s.Properties, g.of(field.Type).Properties)
+			}
+		}
+	}
+	return s
+}

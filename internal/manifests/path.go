@@ -1,0 +1,72 @@
+package manifests
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// fieldPath names a field. An item of a list is a step in brackets: "[0]", or "[name=web]" in a diff.
+type fieldPath []string
+
+func (p fieldPath) field(name string) fieldPath { return append(slices.Clip(p), name) }
+
+func (p fieldPath) item(index int) fieldPath { return p.field("[" + strconv.Itoa(index) + "]") }
+
+func (p fieldPath) String() string {
+	var text strings.Builder
+	for i, step := range p {
+		if i > 0 && !strings.HasPrefix(step, "[") {
+			text.WriteByte('.')
+		}
+		text.WriteString(step)
+	}
+	return text.String()
+}
+
+// steps is the path as Document.LineOf takes it.
+func (p fieldPath) steps() []string {
+	steps := make([]string, len(p))
+	for i, step := range p {
+		steps[i] = strings.Trim(step, "[]")
+	}
+	return steps
+}
+
+// serverPath reads a field as the API server writes it, such as .spec.containers[name="web"].image, with the help of
+// the object: keys may hold dots, and items are named by their keys. What is not in the object stays as it is.
+func serverPath(value any, text string) fieldPath {
+	var path fieldPath
+	for text = strings.TrimPrefix(text, "."); text != ""; text = strings.TrimPrefix(text, ".") {
+		fields, _ := value.(map[string]any)
+		if selector, rest, closed := strings.Cut(text, "]"); closed && text[0] == '[' {
+			list, _ := value.([]any)
+			if index := selectItem(list, selector[1:]); index >= 0 {
+				path, value, text = path.item(index), list[index], rest
+			} else {
+				path, value, text = path.field(selector+"]"), fields[selector[1:]], rest
+			}
+			continue
+		}
+		name := ""
+		for candidate := range fields {
+			if rest, ok := strings.CutPrefix(text, candidate); ok && len(candidate) > len(name) && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+				name = candidate
+			}
+		}
+		if name == "" {
+			return path.field(text)
+		}
+		path, value, text = path.field(name), fields[name], text[len(name):]
+	}
+	return path
+}
+
+func selectItem(list []any, selector string) int {
+	if index, err := strconv.Atoi(selector); err == nil && index < len(list) {
+		return index
+	}
+	name, want, _ := strings.Cut(strings.Split(selector, ",")[0], "=")
+	return slices.IndexFunc(list, func(item any) bool { return fmt.Sprint(valueAt(item, name)) == strings.Trim(want, `"`) })
+}

@@ -1,0 +1,235 @@
+package manifests
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/kube"
+)
+
+// DefaultTimeout is how long an entry may take to become ready.
+const DefaultTimeout = 5 * time.Minute
+
+// Options are the user's consents and patience.
+type Options struct {
+	// ForceConflicts takes fields from other managers.
+	ForceConflicts bool
+	// ForceReplace recreates objects whose immutable fields changed.
+	ForceReplace bool
+	// Prune deletes what was dropped from a bootstrap.
+	Prune bool
+	// NoWait goes on without waiting for workloads to be ready.
+	NoWait bool
+	// Timeout bounds each wait. Zero is DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Plan is what it takes to bring a cluster in line with a set.
+type Plan struct {
+	client  *client // nil for a cluster that does not exist
+	options Options
+	sink    event.Sink
+
+	catalog      catalog
+	silentGroups map[string]bool
+	// objects is all that belongs in the cluster, in the order of the sources.
+	objects     []*object
+	byKey       map[key]*object
+	definitions map[schema.GroupKind]*definition
+	// releases has a place for each entry, which is nil unless that is a chart.
+	releases []*release
+	// inventory is nil unless the set is a bootstrap.
+	inventory *inventory
+}
+
+// Plan checks every object and finds what would change, by dry runs alone. Its error lists every problem found.
+func (s *Set) Plan(ctx context.Context, config *rest.Config, options Options, sink event.Sink) (*Plan, error) {
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	client, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{client: client, options: options, sink: sink}
+	if err := p.build(ctx, s); err != nil {
+		return nil, kube.Explain(err)
+	}
+	return p, nil
+}
+
+func (p *Plan) build(ctx context.Context, set *Set) (err error) {
+	if p.catalog, p.silentGroups, err = p.client.discover(ctx); err != nil {
+		return err
+	}
+	if err := p.expand(ctx, set, ""); err != nil {
+		return err
+	}
+	if err := p.addChartNamespaces(ctx); err != nil {
+		return err
+	}
+	// How an object is tried depends on whether its namespace and its CRD are about to change.
+	for _, first := range []bool{true, false} {
+		batch := where(p.objects, func(o *object) bool { return len(o.problems) == 0 && (o.stage() == stageDefinitions) == first })
+		if err := each(ctx, batch, p.try); err != nil {
+			return err
+		}
+	}
+	if err := problemsOf(p.objects); err != nil {
+		return err
+	}
+	p.warn()
+	for _, r := range p.releases {
+		if r != nil {
+			p.settle(r)
+		}
+	}
+	if set.tracked {
+		return p.findDropped(ctx)
+	}
+	return nil
+}
+
+// expand renders the charts, and gives every object its resource and namespace.
+func (p *Plan) expand(ctx context.Context, set *Set, kubernetes string) error {
+	p.byKey, p.definitions, p.releases = map[key]*object{}, map[schema.GroupKind]*definition{}, make([]*release, len(set.entries))
+	for i, e := range set.entries {
+		for _, o := range e.objects {
+			p.add(i, o.clone())
+		}
+	}
+	// Charts come second because they may ask which kinds the cluster will have.
+	for i, e := range set.entries {
+		if e.chart != nil {
+			if err := p.addRelease(ctx, i, e.chart, kubernetes); err != nil {
+				return err
+			}
+		}
+	}
+	slices.SortStableFunc(p.objects, func(a, b *object) int { return a.entry - b.entry })
+	for _, o := range p.objects {
+		if len(o.problems) > 0 {
+			continue
+		}
+		p.place(o)
+		k := o.key()
+		if o.resource.Empty() {
+			k.Namespace = cmp.Or(k.Namespace, o.fallback)
+		}
+		if first := p.byKey[k]; first != nil {
+			file, line := first.locate(nil)
+			o.reject(fault.Failed, nil, "a duplicate of the object at %s:%d", file, max(line, 1)).Fix("Keep one of each object.")
+		} else {
+			p.byKey[k] = o
+		}
+	}
+	return nil
+}
+
+func (p *Plan) add(entry int, o *object) {
+	o.entry = entry
+	p.objects = append(p.objects, o)
+	if o.key().isCRD() {
+		d := newDefinition(o)
+		p.definitions[d.kind] = d
+	}
+}
+
+func (p *Plan) definitionOf(o *object) *definition {
+	return p.definitions[o.GroupVersionKind().GroupKind()]
+}
+
+func (p *Plan) place(o *object) {
+	served, isServed := p.catalog[o.GroupVersionKind()]
+	switch definition := p.definitionOf(o); {
+	case definition != nil:
+		definition.place(o)
+	case isServed:
+		o.resource = served
+	case p.client == nil:
+		if o.key().isNamespace() {
+			o.resource = namespaces()
+			o.SetNamespace("")
+		}
+		return
+	case p.silentGroups[o.GroupVersionKind().Group]:
+		o.reject(fault.Unchecked, nil, "the server behind %s does not answer", o.GetAPIVersion()).Fix("kubectl get apiservices shows which one is down.")
+		return
+	default:
+		p.catalog.rejectKind(o)
+		return
+	}
+	if o.resource.namespaced {
+		o.SetNamespace(cmp.Or(o.GetNamespace(), o.fallback, metav1.NamespaceDefault))
+	} else {
+		o.SetNamespace("")
+	}
+}
+
+func namespaces() resource {
+	return resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("namespaces")}
+}
+
+func namespaceKey(name string) key { return key{Kind: "Namespace", Name: name} }
+
+func (p *Plan) declaresNamespace(name string) bool {
+	return p.byKey[namespaceKey(name)] != nil || slices.ContainsFunc(p.releases, func(r *release) bool { return r != nil && r.namespace == name })
+}
+
+func (o *object) rejectNamespace() {
+	o.reject(fault.Failed, fieldPath{"metadata", "namespace"}, "the namespace %s does not exist, and these files do not create it", o.GetNamespace()).
+		Fix("Add a Namespace object, or correct the name.")
+}
+
+// warn passes on each of the server's warnings once.
+func (p *Plan) warn() {
+	said := map[string]bool{}
+	for _, o := range p.objects {
+		for _, warning := range o.warnings {
+			if !said[warning] {
+				said[warning] = true
+				p.sink.Say(event.Warning, "%s: %s", o, warning)
+			}
+		}
+	}
+}
+
+// Changes lists what Apply will do.
+func (p *Plan) Changes() []event.Change {
+	changes := []event.Change{}
+	add := func(objects ...*object) {
+		for _, o := range objects {
+			if change := o.change; change.Action != "" {
+				change.Address = o.String()
+				changes = append(changes, change)
+			}
+		}
+	}
+	for _, batch := range p.batches() {
+		if r := batch.release; r != nil && r.change.Action != "" {
+			changes = append(changes, r.change)
+		}
+		add(batch.objects...)
+		if batch.release != nil {
+			add(batch.release.dropped...)
+		}
+	}
+	if p.inventory != nil && p.options.Prune {
+		add(p.inventory.objects...)
+		for _, r := range p.inventory.releases {
+			changes = append(changes, r.change)
+			add(r.dropped...)
+		}
+	}
+	return changes
+}
+
+// Objects counts what belongs in the cluster, changed or not.
+func (p *Plan) Objects() int { return len(p.objects) }

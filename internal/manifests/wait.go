@@ -1,0 +1,82 @@
+package manifests
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// poll asks about each object, in ever slower rounds, until it is settled. It returns those that the timeout overtook.
+func (p *Plan) poll(ctx context.Context, objects []*object, settled func(context.Context, *object) (bool, error)) ([]*object, error) {
+	deadline := time.Now().Add(p.options.Timeout)
+	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		var done sync.Map
+		err := each(ctx, objects, func(ctx context.Context, o *object) error {
+			ok, err := settled(ctx, o)
+			if ok {
+				done.Store(o, true)
+			}
+			return err
+		})
+		objects = where(objects, func(o *object) bool { _, ok := done.Load(o); return !ok })
+		if err != nil || len(objects) == 0 || time.Now().After(deadline) {
+			return objects, err
+		}
+		select {
+		case <-ctx.Done():
+			return objects, ctx.Err()
+		case <-time.After(min(pause, time.Until(deadline))):
+		}
+	}
+}
+
+// awaitReady covers unchanged objects too: a run that timed out must not succeed merely by being run again.
+func (p *Plan) awaitReady(ctx context.Context, objects []*object) error {
+	settled := func(o *object) bool {
+		state, message := readiness(o)
+		if state == status.FailedStatus {
+			o.reject(fault.Failed, nil, "failed: %s", message).Fix("kubectl describe shows why. Mend it, then run the command again.")
+		} else if state == status.CurrentStatus {
+			p.report(event.ResourceDone, o)
+		}
+		return state == status.CurrentStatus || state == status.FailedStatus
+	}
+	pending := where(objects, func(o *object) bool { return !settled(o) })
+	for _, o := range pending {
+		if o.change.Action == "" {
+			p.sink.Say(event.Note, "Waiting for %s, which is unchanged but not ready.", o)
+		}
+	}
+	stuck, err := p.poll(ctx, pending, func(ctx context.Context, o *object) (ok bool, err error) {
+		if o.live, err = p.client.get(ctx, o.resource, o.key()); awaitsWebhook(err) {
+			return false, nil
+		}
+		return err == nil && settled(o), err
+	})
+	if err != nil {
+		return err
+	}
+	for _, o := range stuck {
+		_, message := readiness(o)
+		o.reject(fault.Failed, nil, "not ready after %s: %s", p.options.Timeout, message).
+			Fix("It is applied. kubectl describe shows what it waits for; run the command again to go on, with a longer --timeout or with --wait=false.")
+	}
+	return p.failures(objects)
+}
+
+func readiness(o *object) (status.Status, string) {
+	if o.live == nil {
+		return status.NotFoundStatus, "it does not exist"
+	}
+	result, err := status.Compute(&unstructured.Unstructured{Object: o.live})
+	if err != nil {
+		return status.CurrentStatus, "" // its status follows no convention, so there is nothing to wait for
+	}
+	return result.Status, result.Message
+}
