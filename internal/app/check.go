@@ -49,7 +49,7 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, 
 	}
 
 	auditor := a.Auditor(file)
-	_, findings, err := a.Audit(ctx, auditor, file, pins, specs, everyOn)
+	findings, err := a.Audit(ctx, auditor, file, pins, specs, everyOn, func([]audit.Cluster) {})
 	if err != nil {
 		return finding.Report{}, err
 	}
@@ -59,17 +59,19 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, 
 	return auditor.Report(findings), ctx.Err()
 }
 
-// Audit is Check for files that have been read. It also returns the clusters that it judged.
+// Audit is Check for files that have been read. It hands over the clusters before it looks inside them, which is slow.
 func (a *App) Audit(
 	ctx context.Context, auditor *audit.Auditor, file *versions.File, pins []versions.Pin, specs []*spec.Cluster, everyOn []string,
-) ([]audit.Cluster, []finding.Finding, error) {
+	located func([]audit.Cluster),
+) ([]finding.Finding, error) {
 	var findings []finding.Finding
 	var pinsJudged sync.WaitGroup
 	pinsJudged.Go(func() { findings = auditor.Pins(ctx, file, pins) })
 	clusters := auditor.Clusters(ctx, file, specs, everyOn)
+	located(clusters)
 	pinsJudged.Wait()
 	components, err := a.componentFindings(ctx, auditor, file, pins, clusters)
-	return clusters, slices.Concat(findings, auditor.Findings(clusters), components), err
+	return slices.Concat(findings, auditor.Findings(clusters), components), err
 }
 
 func (a *App) anyLogin(ctx context.Context, auditor *audit.Auditor, clouds []string) bool {

@@ -98,7 +98,9 @@ func (b *bumpDialog) review(width int) []string {
 			lines = append(lines, b.plain(move.Note, width)...)
 		}
 	}
-	for _, f := range b.result.Report.Findings {
+	findings := slices.Clone(b.result.Report.Findings)
+	finding.WorstFirst(findings)
+	for _, f := range findings {
 		f.Message = subjectOf(f) + ": " + f.Message
 		if f.Severity != finding.SeverityOK && f.File != "" {
 			f.Message += " (" + placeOf(f) + ")"
@@ -107,6 +109,9 @@ func (b *bumpDialog) review(width int) []string {
 	}
 	for _, line := range b.result.Report.Unchecked {
 		lines = append(lines, b.text(look.MarkUnknown+" ", t.Warning, "Not checked: "+line, width)...)
+	}
+	for _, line := range b.result.Report.Notes {
+		lines = append(lines, b.text("· ", t.Muted, line, width)...)
 	}
 	if lines = append(lines, ""); !b.result.Blocked {
 		// The diff goes first where the findings would push it out of sight.
@@ -149,7 +154,7 @@ func (b *bumpDialog) foot(width int) look.Pane {
 	case !b.writable():
 		return look.Pane{Title: "Nothing to change", Lines: b.plain("To move this pin anyway, go back and choose a later minor.", width)}
 	}
-	question := "Nothing blocks it. Write this change?"
+	question := "Nothing blocks it (" + report.Summary(b.result.Report) + "). Write this change?"
 	if report.ExitCode(b.result.Report, report.Options{FailOn: report.Never}) == fault.Unchecked {
 		question = "Not all of it could be checked. Write this change anyway?"
 	}

@@ -192,6 +192,9 @@ func (s *shell) styleOf(severity finding.Severity) *lipgloss.Style {
 // explain is a finding's message and remedy.
 func (s *shell) explain(f finding.Finding, width int) []string {
 	style, mark := s.theme.Severity(f.Severity)
+	if f.Status == statusNote {
+		return s.plain(f.Message, width)
+	}
 	lines := s.text(style.Render(mark)+" ", lipgloss.Style{}, f.Message, width)
 	if f.Fix != "" {
 		lines = append(lines, s.text(s.theme.Muted.Render("  fix: "), s.theme.Accent, f.Fix, width)...)

@@ -131,14 +131,20 @@ func (d *dashboard) survey(ctx context.Context, deliver func(change), known *clo
 		pins = append(pins, pin)
 	}
 	judge := func(a *app.App, auditor *audit.Auditor) change {
-		clusters, findings, err := a.Audit(ctx, auditor, file, pins, specs, nil)
+		findings, err := a.Audit(ctx, auditor, file, pins, specs, nil, func(clusters []audit.Cluster) {
+			deliver(func() { known.clusters = clusters })
+		})
 		if err != nil {
 			auditor.Unchecked("%s", err)
 		}
-		return func() { known.clusters, known.report = clusters, auditor.Report(findings) }
+		return func() { known.report = auditor.Report(findings) }
 	}
 	if calendar := d.offline(); fresh {
-		deliver(judge(calendar, calendar.Auditor(file)))
+		judged := judge(calendar, calendar.Auditor(file))
+		deliver(func() {
+			judged()
+			known.report.Notes = nil // they would say that nobody is being asked
+		})
 	}
 	auditor := d.app.Auditor(file)
 	listing := auditor.Listing(ctx, pin)
@@ -166,14 +172,20 @@ func (d *dashboard) rescan() {
 			if err != nil {
 				result.Unchecked = append(result.Unchecked, "the scan: "+err.Error())
 			}
+			if a != d.app {
+				result.Notes = nil
+			}
 			deliver(func() { d.scan, d.scanning = result, a != d.app })
 		}
 	})
 }
 
+// statusNote marks a line on how the findings were reached. The notes come last in the list.
+const statusNote finding.Status = "note"
+
 // combined joins the audits and the scan, worst first. What could not be read or asked is a finding too.
 func (f *facts) combined() []finding.Finding {
-	var all []finding.Finding
+	var all, notes []finding.Finding
 	for _, err := range unjoin(errors.Join(f.pinsErr, f.specsErr)) {
 		all = append(all, unreadable(err))
 	}
@@ -186,9 +198,12 @@ func (f *facts) combined() []finding.Finding {
 		for _, line := range r.Unchecked {
 			all = append(all, finding.Finding{Kind: finding.KindSetup, Subject: "not checked", Fix: "kfctl doctor"}.With(finding.StatusUnknown, line))
 		}
+		for _, line := range r.Notes {
+			notes = append(notes, finding.Finding{Status: statusNote, Severity: finding.SeverityOK, Message: line})
+		}
 	}
 	seen := map[identity]bool{}
-	all = slices.DeleteFunc(all, func(one finding.Finding) bool {
+	all = slices.DeleteFunc(append(all, notes...), func(one finding.Finding) bool {
 		id := identityOf(one)
 		defer func() { seen[id] = true }()
 		return seen[id]

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -43,18 +44,22 @@ func (f *findingsTab) rebuild() {
 			rows = append(rows, f.row(one))
 		}
 	}
-	f.attention, f.summary = look.NewTable(f.columns, rows), report.Summary(finding.Report{Findings: f.all})
+	judged := slices.DeleteFunc(slices.Clone(f.all), func(one finding.Finding) bool { return one.Status == statusNote })
+	f.attention, f.summary = look.NewTable(f.columns, rows), report.Summary(finding.Report{Findings: judged})
 }
 
 func (f *findingsTab) row(one finding.Finding) []look.Cell {
 	muted := &f.theme.Muted
+	if one.Status == statusNote {
+		return []look.Cell{{Text: "· note", Style: muted}, {Text: one.Message, Style: muted, Rest: true}}
+	}
 	return []look.Cell{
 		f.verdict(one), {Text: subjectOf(one), Style: &f.theme.Strong}, {Text: one.Version}, {Text: report.DaysLeft(one)},
 		{Text: placeOf(one), Style: muted}, {Text: string(one.Kind), Style: muted}, {Text: one.Message, Style: muted},
 	}
 }
 
-func subjectOf(f finding.Finding) string { return cmp.Or(f.Subject, f.Cloud, string(f.Kind)) }
+func subjectOf(f finding.Finding) string { return cmp.Or(f.Subject, f.Cloud, string(f.Kind), "Note") }
 
 func placeOf(f finding.Finding) string {
 	if f.Line == 0 {

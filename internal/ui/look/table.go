@@ -28,6 +28,8 @@ type Column struct {
 type Cell struct {
 	Text  string
 	Style *lipgloss.Style
+	// Rest ends a row early, and takes all the room that is left.
+	Rest bool
 }
 
 // Table is measured once, so that drawing costs only the rows on screen.
@@ -42,9 +44,12 @@ func NewTable(columns []Column, rows [][]Cell) Table {
 	table := Table{columns: columns, rows: rows, widths: make([]int, len(columns))}
 	for i, column := range columns {
 		table.widths[i] = len(column.Title)
-		for _, row := range rows {
-			row[i].Text = report.Clean(row[i].Text)
-			table.widths[i] = max(table.widths[i], ansi.StringWidth(row[i].Text))
+	}
+	for _, row := range rows {
+		for i := range row {
+			if row[i].Text = report.Clean(row[i].Text); !row[i].Rest {
+				table.widths[i] = max(table.widths[i], ansi.StringWidth(row[i].Text))
+			}
 		}
 	}
 	return table
@@ -81,7 +86,7 @@ func (t Table) Lines(theme *Theme, scroll *Scroll, width, height int) []string {
 	widths := t.fit(width - len(margin))
 	heading := make([]Cell, len(t.columns))
 	for i, column := range t.columns {
-		heading[i] = Cell{column.Title, &theme.Muted}
+		heading[i] = Cell{Text: column.Title, Style: &theme.Muted}
 	}
 	lines := []string{margin + t.line(heading, widths)}
 	for i := first; i < end; i++ {
@@ -103,7 +108,10 @@ func (t Table) line(row []Cell, widths []int) string {
 		if t.columns[i].Right {
 			cell.Text = strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell.Text), 0)) + cell.Text
 		}
-		if cell.Text = Fit(cell.Text, widths[i]); cell.Style != nil {
+		if !cell.Rest {
+			cell.Text = Fit(cell.Text, widths[i])
+		}
+		if cell.Style != nil {
 			cell.Text = cell.Style.Render(cell.Text)
 		}
 		cells = append(cells, cell.Text)
