@@ -1,0 +1,250 @@
+package flow
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/kfctl/kfctl/internal/scan/source"
+)
+
+// Hole stands in a text for a part that the files do not give.
+const Hole = "\x00"
+
+// scope is where an expression stands.
+type scope struct {
+	*Module
+	file  *source.File
+	bound *binding
+}
+
+// binding is a name such as each, or the symbol that a splat stands for.
+type binding struct {
+	name  any
+	value *lazy
+	outer *binding
+}
+
+func (s scope) bind(name any, compute func() Values) scope {
+	s.bound = &binding{name, later(compute), s.bound}
+	return s
+}
+
+func (s scope) lookUp(name any) (Values, bool) {
+	for b := s.bound; b != nil; b = b.outer {
+		if b.name == name {
+			return b.value.get(), true
+		}
+	}
+	return unknown(), false
+}
+
+func (s scope) later(node hclsyntax.Node) *lazy { return later(func() Values { return s.eval(node) }) }
+
+func (s scope) eval(node hclsyntax.Node) Values {
+	if s.depth >= maxDepth {
+		s.spend(maxSteps)
+	}
+	if !s.spend(1) {
+		return unknown()
+	}
+	s.depth++
+	values := s.node(node)
+	s.depth--
+	s.spend(len(values) - 1)
+	return values
+}
+
+func (s scope) node(node hclsyntax.Node) Values {
+	switch node := node.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return s.literal(node)
+	case *hclsyntax.TemplateExpr:
+		return s.template(node.Parts)
+	case *hclsyntax.TemplateWrapExpr:
+		return s.eval(node.Wrapped)
+	case *hclsyntax.ParenthesesExpr:
+		return s.eval(node.Expression)
+	case *hclsyntax.ScopeTraversalExpr:
+		return s.traverse(s.reference(node.Traversal))
+	case *hclsyntax.RelativeTraversalExpr:
+		return s.traverse(s.eval(node.Source), node.Traversal)
+	case *hclsyntax.IndexExpr:
+		return s.eval(node.Collection).index(s.eval(node.Key))
+	case *hclsyntax.ConditionalExpr:
+		return distinct(slices.Concat(s.eval(node.TrueResult), s.eval(node.FalseResult)))
+	case *hclsyntax.FunctionCallExpr:
+		return s.call(node)
+	case *hclsyntax.SplatExpr:
+		return s.listOf(s.bind(node.Item, func() Values { return s.eval(node.Source).Flat() }).later(node.Each))
+	case *hclsyntax.AnonSymbolExpr:
+		values, _ := s.lookUp(node)
+		return values
+	case *hclsyntax.ForExpr:
+		return s.comprehension(node)
+	case *hclsyntax.TupleConsExpr:
+		entries := make([]Entry, len(node.Exprs))
+		for i, element := range node.Exprs {
+			entries[i] = Entry{Key: text(strconv.Itoa(i)), value: s.later(element)}
+		}
+		return s.collect(collection{entries: entries, list: true})
+	case *hclsyntax.ObjectConsExpr:
+		entries := make([]Entry, len(node.Items))
+		for i, item := range node.Items {
+			entries[i] = Entry{Key: s.key(item.KeyExpr), value: s.later(item.ValueExpr)}
+		}
+		return s.collect(collection{entries: entries})
+	case *hclsyntax.Body:
+		return s.body(node)
+	}
+	return unknown()
+}
+
+// listOf is a list whose order is not known.
+func (b *budget) listOf(elements *lazy) Values {
+	return b.collect(collection{entries: []Entry{{value: elements}}, list: true})
+}
+
+func (s scope) literal(node *hclsyntax.LiteralValueExpr) Values {
+	switch {
+	case node.Val.IsNull():
+		return Values{{Kind: Null}}
+	case !node.Val.IsKnown():
+		return unknown()
+	}
+	written := s.file.Literal(node)
+	return Values{{Kind: Text, Text: written, Origin: &Literal{s.file, node.SrcRange.Start.Byte, written, node.Val.Type() == cty.Number}}}
+}
+
+// template joins the parts' texts. The result's origin is the part that looks most like a version, as in "${var.minor}.".
+func (s scope) template(parts []hclsyntax.Expression) Values {
+	if len(parts) == 1 {
+		return s.eval(parts[0])
+	}
+	joined := Values{text("")}
+	for _, part := range parts {
+		values := s.eval(part)
+		if len(joined) > 1 && len(joined)*len(values) > 256 {
+			values = unknown()
+		}
+		var next Values
+		for _, head := range joined {
+			for _, tail := range values {
+				next = append(next, join(head, tail))
+				s.spend(1 + len(next[len(next)-1].Text)/64)
+			}
+		}
+		joined = next
+	}
+	return distinct(joined)
+}
+
+func join(head, tail Value) Value {
+	if tail.Kind != Text || len(head.Text)+len(tail.Text) > 4096 {
+		tail = Value{Text: Hole, marks: Derived}
+	}
+	head.Text += tail.Text
+	head.marks |= tail.marks &^ wholeFile
+	if tail.Origin != nil && (head.Origin == nil || !strings.Contains(head.Origin.Text, "1.")) {
+		head.Origin = tail.Origin
+	}
+	return head
+}
+
+func (s scope) traverse(values Values, steps hcl.Traversal) Values {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			values = values.Get(step.Name)
+		case hcl.TraverseIndex:
+			key := strings.Trim(s.file.Literal(&hclsyntax.LiteralValueExpr{Val: step.Key, SrcRange: step.SrcRange}), "[]. ")
+			values = values.index(Values{text(key)})
+		}
+	}
+	return values
+}
+
+func (s scope) key(node hclsyntax.Expression) Value {
+	if key, ok := node.(*hclsyntax.ObjectConsKeyExpr); ok {
+		if name := hcl.ExprAsKeyword(key.Wrapped); name != "" && !key.ForceNonLiteral {
+			return text(name)
+		}
+		node = key.Wrapped
+	}
+	if keys := s.eval(node); len(keys) == 1 {
+		return keys.marked(Key)[0]
+	}
+	return Value{}
+}
+
+// iterate lists what a loop goes through. An unknown entry stands for those that the files do not show.
+func iterate(over Values) []Entry {
+	entries := over.Entries()
+	for _, v := range over {
+		if v.Kind == Newest || v.Kind == Text && v.Is(Prefix) { // a data source's list of versions
+			entries = append(entries, Entry{value: &lazy{values: Values{v}}})
+		}
+	}
+	if over.hidesEntries() {
+		entries = append(entries, Entry{value: &lazy{values: unknown()}})
+	}
+	return entries
+}
+
+func (s scope) comprehension(node *hclsyntax.ForExpr) Values {
+	result := collection{list: node.KeyExpr == nil}
+	for _, entry := range iterate(s.eval(node.CollExpr)) {
+		inner := s.bind(node.KeyVar, func() Values { return Values{entry.Key} }).bind(node.ValVar, entry.Values)
+		made := Entry{value: inner.later(node.ValExpr), marks: entry.marks & Overridden}
+		if node.KeyExpr != nil {
+			made.Key = inner.key(node.KeyExpr)
+		}
+		result.entries = append(result.entries, made)
+	}
+	return s.collect(result)
+}
+
+func (s scope) body(body *hclsyntax.Body) Values {
+	entries := make([]Entry, 0, len(body.Attributes)+len(body.Blocks))
+	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+		entries = append(entries, Entry{Key: text(name), value: s.later(body.Attributes[name].Expr)})
+	}
+	for _, block := range body.Blocks {
+		switch {
+		case block.Body == nil:
+		case block.Type == "dynamic" && len(block.Labels) == 1:
+			entries = append(entries, Entry{Key: text(block.Labels[0]), value: later(func() Values { return s.dynamic(block) })})
+		default:
+			entries = append(entries, Entry{Key: text(block.Type), value: s.later(block.Body)})
+		}
+	}
+	return s.collect(collection{entries: entries})
+}
+
+func (s scope) dynamic(block *hclsyntax.Block) Values {
+	iterator := block.Labels[0]
+	if named := block.Body.Attributes["iterator"]; named != nil {
+		iterator = hcl.ExprAsKeyword(named.Expr)
+	}
+	var contents Values
+	for _, entry := range iterate(s.body(block.Body).Get("for_each")) {
+		contents = append(contents, s.bindEach(iterator, entry).body(block.Body).Get("content")...)
+	}
+	return contents
+}
+
+// bindEach names an entry's key and value. In a set the two are the same.
+func (s scope) bindEach(name string, entry Entry) scope {
+	return s.bind(name, func() Values {
+		key := func() Values { return Values{entry.Key} }
+		if entry.Key.Kind != Text {
+			key = entry.Values
+		}
+		return s.collect(collection{entries: []Entry{{Key: text("key"), value: later(key)}, {Key: text("value"), value: later(entry.Values)}}})
+	})
+}

@@ -1,0 +1,192 @@
+package flow
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/kfctl/kfctl/internal/scan/source"
+)
+
+func (s scope) call(node *hclsyntax.FunctionCallExpr) Values {
+	args := make([]Values, len(node.Args))
+	for i, arg := range node.Args {
+		args[i] = s.eval(arg)
+	}
+	if last := len(args) - 1; node.ExpandFinal && last >= 0 {
+		expanded := args[last]
+		args = args[:last]
+		for _, entry := range iterate(expanded) {
+			args = append(args, entry.Values())
+		}
+	}
+	if values, ok := s.terragruntFunction(node.Name, args); ok {
+		return values
+	}
+	if len(args) == 0 {
+		return unknown()
+	}
+	switch first := args[0]; node.Name {
+	case "try", "coalesce", "coalescelist":
+		return firstSet(args...)
+	case "lookup":
+		return firstSet(append([]Values{first.index(argument(args, 1))}, argument(args, 2))...)
+	case "element":
+		return first.index(argument(args, 1))
+	case "one":
+		return first.Flat()
+	case "merge":
+		return s.merge(args...)
+	case "concat", "setunion", "toset", "flatten", "compact", "distinct", "sort", "reverse", "slice", "values", "keys":
+		return s.relist(node.Name, slices.Concat(args...))
+	case "zipmap":
+		return s.collect(collection{entries: []Entry{{value: later(argument(args, 1).Flat)}}})
+	case "tostring", "tolist", "tomap", "sensitive", "nonsensitive", "trimspace", "chomp", "jsonencode", "yamlencode", "abspath":
+		return first
+	case "upper":
+		return mapTexts(first, strings.ToUpper)
+	case "lower":
+		return mapTexts(first, strings.ToLower)
+	case "dirname":
+		return mapTexts(first, filepath.Dir)
+	case "basename":
+		return mapTexts(first, filepath.Base)
+	case "file", "templatefile", "sops_decrypt_file":
+		return s.read(first)
+	case "fileset":
+		patterns := mapTexts(argument(args, 1), func(glob string) string { return strings.ReplaceAll(glob, "*", Hole) })
+		return s.listOf(&lazy{values: patterns.marked(Derived)})
+	case "yamldecode", "jsondecode":
+		return s.decode(first)
+	case "get_env":
+		return slices.Concat(unknown(), argument(args, 1))
+	case "regex", "regexall", "split":
+		return argument(args, 1).marked(Derived)
+	case "replace", "substr", "trim", "trimprefix", "trimsuffix":
+		return first.marked(Derived)
+	case "format", "join", "max", "min", "tonumber":
+		return distinct(slices.Concat(args...).Flat().marked(Derived))
+	}
+	if strings.Contains(node.Name, "merge") { // a provider's deep merge
+		return s.merge(slices.Concat(args...).Flat())
+	}
+	return unknown()
+}
+
+func argument(args []Values, i int) Values {
+	if i < len(args) {
+		return args[i]
+	}
+	return nil
+}
+
+func mapTexts(values Values, change func(string) string) Values {
+	values = slices.Clone(values)
+	for i := range values {
+		values[i].Text = change(values[i].Text)
+	}
+	return values
+}
+
+// relist serves the functions that make a list of their arguments' elements or keys, in an order that is not kept.
+func (s scope) relist(function string, of Values) Values {
+	result := collection{list: true}
+	for _, entry := range iterate(of) {
+		elements := entry.Values
+		switch function {
+		case "keys":
+			elements = func() Values { return Values{entry.Key} }
+		case "flatten":
+			for _, element := range entry.Values().Flat() {
+				result.entries = append(result.entries, Entry{value: &lazy{values: Values{element}}})
+			}
+			continue
+		}
+		result.entries = append(result.entries, Entry{value: later(elements)})
+	}
+	for _, v := range of {
+		if v.Kind == Text && v.Is(Derived) { // the parts of a text that was split
+			result.entries = append(result.entries, Entry{value: &lazy{values: Values{v}}})
+		}
+	}
+	return s.collect(result)
+}
+
+// merge keeps the entries that a later object replaces, and marks them.
+func (b *budget) merge(objects ...Values) Values {
+	var result collection
+	replaced := map[string]bool{}
+	for _, object := range slices.Backward(objects) {
+		entries := object.Entries()
+		holders := map[string]int{}
+		for _, entry := range entries {
+			if key, exact := entry.Key.Exact(); exact {
+				holders[key]++
+				if replaced[key] {
+					entry.marks |= Overridden
+				}
+			}
+			result.entries = append(result.entries, entry)
+		}
+		for key, count := range holders {
+			replaced[key] = replaced[key] || count >= len(object)
+		}
+		result.open = result.open || object.hidesEntries()
+	}
+	return b.collect(result)
+}
+
+// find lists the files that the paths could name. A hole matches any part of one name.
+func (s scope) find(paths Values) []string {
+	var found []string
+	for _, v := range paths {
+		if v.Kind != Text || !s.spend(50) {
+			continue
+		}
+		path := v.Text
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(s.workingFolder(), path)
+		}
+		matches := []string{filepath.Clean(path)}
+		if holes := strings.Count(path, Hole); holes > 0 && holes <= 4 && !strings.HasSuffix(path, Hole) {
+			matches, _ = filepath.Glob(strings.NewReplacer(Hole, "*", "[", "[[]").Replace(matches[0]))
+		}
+		s.spend(50 * len(matches))
+		found = append(found, slices.DeleteFunc(matches, func(match string) bool { return !isFile(match) })...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func (s scope) read(paths Values) Values {
+	var contents Values
+	for _, path := range s.find(paths) {
+		file := s.File(path)
+		s.use(file)
+		content := strings.TrimSpace(file.Text)
+		contents = append(contents, Value{Kind: Text, Text: content, marks: wholeFile, Origin: &Literal{File: file, Text: content}})
+	}
+	return orUnknown(contents)
+}
+
+func (s scope) decode(contents Values) Values {
+	var decoded Values
+	for _, v := range contents {
+		switch {
+		case v.Kind == Collection: // it was encoded a moment ago
+			decoded = append(decoded, v)
+		case v.Is(wholeFile) && v.Origin.File.Kind != source.Terraform:
+			decoded = append(decoded, slices.Concat(s.Documents(v.Origin.File)...)...)
+		}
+	}
+	return orUnknown(decoded)
+}
+
+func orUnknown(values Values) Values {
+	if len(values) == 0 {
+		return unknown()
+	}
+	return values
+}

@@ -1,0 +1,187 @@
+package flow
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Unit is a folder that Terragrunt runs. Its own file and those that it includes all see it as the working folder.
+type Unit struct {
+	*Module
+	folder string
+	top    string // the repository's
+	values Values // from a stack
+}
+
+// Unit reads a Terragrunt file. Top stands in for the top of the repository if git marks none.
+func (e *Evaluator) Unit(path, top string, values Values) *Unit {
+	u := &Unit{folder: filepath.Dir(path), top: top, values: values}
+	u.Module = e.module(e.load(path))
+	u.unit = u
+	return u
+}
+
+// Sources is what the unit's terraform source could be, its own or else inherited.
+func (u *Unit) Sources() Values {
+	var options []Values
+	for _, m := range slices.Backward(append(u.includes(), u.Module)) {
+		options = append(options, m.block(Address{Kind: "terraform"}, nil).Get("source"))
+	}
+	return slices.DeleteFunc(firstSet(options...), func(v Value) bool { return v.IsEmpty() || v.Is(Overridden) })
+}
+
+// Inputs is what the unit gives to its module, with the variable files that lie beside it.
+func (u *Unit) Inputs(variableFiles []string) Values {
+	var layers []Values
+	for _, m := range append(u.includes(), u.Module) {
+		layers = append(layers, m.block(Address{Kind: "inputs"}, nil))
+		arguments := m.block(Address{Kind: "terraform"}, nil).Get("extra_arguments")
+		named := slices.Concat(arguments.Get("required_var_files"), arguments.Get("optional_var_files"), arguments.Get("arguments")).Flat()
+		named = mapTexts(named, func(argument string) string { return strings.TrimPrefix(argument, "-var-file=") })
+		variableFiles = slices.Concat(variableFiles, scope{Module: u.Module}.find(named))
+	}
+	var files Values
+	for _, file := range variableFiles {
+		files = append(files, u.attributes(file)...)
+	}
+	return u.merge(append(layers, files)...)
+}
+
+func (u *Unit) includes() []*Module {
+	var included []*Module
+	for _, address := range u.order {
+		if address.Kind == "include" {
+			included = append(included, u.configs(u.block(address, nil).Get("path"))...)
+		}
+	}
+	return included
+}
+
+// configs reads further Terragrunt files for the same unit.
+func (m *Module) configs(paths Values) []*Module {
+	var configs []*Module
+	for _, path := range (scope{Module: m}).find(paths) {
+		config, depth := m.module(m.load(path)), 0
+		for reader := m; reader != nil && depth < MaxCalls; reader = reader.caller {
+			if depth++; reader.folder == config.folder {
+				depth = MaxCalls
+			}
+		}
+		if depth < MaxCalls {
+			config.caller, config.unit = m, m.unit
+			configs = append(configs, config)
+		}
+	}
+	return configs
+}
+
+// exposed is Terragrunt files as read_terragrunt_config and include show them.
+func (m *Module) exposed(paths Values) Values {
+	var values Values
+	for _, config := range m.configs(paths) {
+		entries := []Entry{{Key: text("locals"), value: later(config.localValues)}}
+		for _, address := range config.order {
+			if address.Kind != "locals" && address.Label == "" {
+				entries = append(entries, Entry{Key: text(address.Kind), value: later(func() Values { return config.block(address, nil) })})
+			}
+		}
+		values = append(values, m.collect(collection{entries: entries, open: true})...)
+	}
+	return values
+}
+
+func (s scope) terragruntReference(root string) Values {
+	var entries []Entry
+	for _, address := range s.order {
+		if address.Kind != root {
+			continue
+		}
+		switch body := later(func() Values { return s.block(address, nil) }); {
+		case root == "include" && address.Label == "":
+			return orUnknown(s.exposed(body.get().Get("path")))
+		case root == "include":
+			entries = append(entries, Entry{Key: text(address.Label), value: later(func() Values { return orUnknown(s.exposed(body.get().Get("path"))) })})
+		case root == "feature":
+			value := Entry{Key: text("value"), value: later(func() Values { return body.get().Get("default") })}
+			entries = append(entries, Entry{Key: text(address.Label), value: &lazy{values: s.collect(collection{entries: []Entry{value}})}})
+		}
+	}
+	if root == "values" {
+		return orUnknown(s.unit.values)
+	}
+	return s.collect(collection{entries: entries, open: true})
+}
+
+func (s scope) terragruntFunction(name string, args []Values) (Values, bool) {
+	if s.unit == nil {
+		return nil, false
+	}
+	here, parent := s.unit.folder, s.path
+	if s.caller == nil && (strings.HasPrefix(name, "path_relative") || name == "get_parent_terragrunt_dir") {
+		if includes := s.unit.includes(); len(includes) > 0 {
+			parent = includes[0].path
+		}
+	}
+	relative := func(from, to string) (Values, bool) {
+		path, _ := filepath.Rel(from, to) // both are absolute
+		return Values{text(path)}, true
+	}
+	switch name {
+	case "get_terragrunt_dir", "get_original_terragrunt_dir":
+		return distinct(Values{text(here), text(s.path)}), true // a file that is only read sees its own folder
+	case "get_parent_terragrunt_dir":
+		return Values{text(parent)}, true
+	case "get_repo_root":
+		return Values{text(s.unit.repository())}, true
+	case "get_path_to_repo_root":
+		return relative(here, s.unit.repository())
+	case "get_path_from_repo_root":
+		return relative(s.unit.repository(), here)
+	case "path_relative_to_include":
+		return relative(parent, here)
+	case "path_relative_from_include":
+		return relative(here, parent)
+	case "find_in_parent_folders":
+		if len(args) == 0 {
+			args = []Values{{text("terragrunt.hcl")}}
+		}
+		var found Values
+		for _, wanted := range args[0] {
+			if folder, ok := nearest(filepath.Dir(here), wanted.Text); ok && wanted.Kind == Text && s.spend(50) {
+				found = append(found, text(filepath.Join(folder, wanted.Text)))
+			}
+		}
+		return orUnknown(firstSet(found, argument(args, 1))), true
+	case "read_terragrunt_config":
+		return orUnknown(firstSet(s.exposed(argument(args, 0)), argument(args, 1))), true
+	case "read_tfvars_file":
+		var files Values
+		for _, path := range s.find(argument(args, 0)) {
+			files = append(files, s.attributes(path)...)
+		}
+		return orUnknown(files), true
+	}
+	return nil, false
+}
+
+func (u *Unit) repository() string {
+	if top, ok := nearest(u.folder, ".git"); ok {
+		return top
+	}
+	return u.top
+}
+
+// nearest finds the closest folder, at or above one, that holds the name.
+func nearest(folder, name string) (string, bool) {
+	for {
+		if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			return folder, true
+		}
+		if filepath.Dir(folder) == folder {
+			return "", false
+		}
+		folder = filepath.Dir(folder)
+	}
+}

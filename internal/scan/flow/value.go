@@ -1,0 +1,240 @@
+// Package flow follows values through Terraform and Terragrunt to the literals that they come from. It runs nothing
+// and decides no condition: an expression has every value that it could have.
+package flow
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kfctl/kfctl/internal/scan/source"
+)
+
+// Kind is what sort of thing a value is.
+type Kind uint8
+
+// The kinds of value.
+const (
+	Unknown Kind = iota // the files do not say
+	Null
+	Text
+	Collection
+	Newest // whatever version a data source with no prefix returns
+)
+
+// Mark records what happened to a value on its way.
+type Mark uint8
+
+// The marks.
+const (
+	// Overridden is a default or fallback that something else replaces.
+	Overridden Mark = 1 << iota
+	// Derived went through a function that may have changed it.
+	Derived
+	// Prefix selects among a data source's versions.
+	Prefix
+	// Key names instances, which Terraform replaces when their name changes.
+	Key
+	settable  // whoever runs Terraform may give another value
+	wholeFile // the contents of a file, which may yet be decoded
+)
+
+// Literal is a place in a file, and the text that is written there.
+type Literal struct {
+	File   *source.File
+	Offset int
+	Text   string
+	Bare   bool // a number
+}
+
+// Value is one thing that an expression could be.
+type Value struct {
+	Kind   Kind
+	marks  Mark
+	Text   string
+	Origin *Literal // nil for what no file spells out
+	items  *collection
+}
+
+// Values is all that an expression could be.
+type Values []Value
+
+// collection is a list, an object or a block. Its entries are worked out when they are first asked for.
+type collection struct {
+	entries []Entry
+	list    bool
+	open    bool // it may have further entries that the files do not show
+	budget  *budget
+}
+
+// Entry is one element of a collection.
+type Entry struct {
+	Key   Value
+	marks Mark
+	value *lazy
+}
+
+// Values is what the entry could be.
+func (e Entry) Values() Values { return e.value.get().marked(e.marks) }
+
+type lazy struct {
+	compute func() Values
+	values  Values
+}
+
+func later(compute func() Values) *lazy { return &lazy{compute: compute} }
+
+func (l *lazy) get() Values {
+	if compute := l.compute; compute != nil {
+		l.compute, l.values = nil, unknown() // what a cycle sees
+		l.values = compute()
+	}
+	return l.values
+}
+
+func unknown() Values { return Values{{}} }
+
+func text(s string) Value { return Value{Kind: Text, Text: s} }
+
+// Is reports whether the value has any of the marks.
+func (v Value) Is(marks Mark) bool { return v.marks&marks != 0 }
+
+// IsEmpty reports whether Terraform takes the value as not set.
+func (v Value) IsEmpty() bool { return v.Kind == Null || v.Kind == Text && v.Text == "" }
+
+// Exact returns the value's text if that is known in full.
+func (v Value) Exact() (string, bool) { return v.Text, v.Kind == Text && !v.Is(Derived|Prefix|wholeFile) }
+
+func (vs Values) marked(marks Mark) Values {
+	if marks == 0 {
+		return vs
+	}
+	vs = slices.Clone(vs)
+	for i := range vs {
+		vs[i].marks |= marks
+	}
+	return vs
+}
+
+// Get follows attribute names. It looks into each element of a list, since a nested block is a list in one syntax and
+// not in another.
+func (vs Values) Get(names ...string) Values {
+	for _, name := range names {
+		var found Values
+		for _, v := range vs.Flat() {
+			found = append(found, v.at(name, true)...)
+		}
+		vs = distinct(found)
+	}
+	return vs
+}
+
+// index picks by key. A key that is not certain picks every entry, since another workspace or variable would.
+func (vs Values) index(keys Values) Values {
+	var found Values
+	for _, key := range distinct(keys) {
+		name, exact := key.Exact()
+		for _, v := range vs {
+			found = append(found, v.at(name, exact && !key.Is(settable))...)
+		}
+		if len(found) > maxSteps {
+			break
+		}
+	}
+	return distinct(found)
+}
+
+func (v Value) at(name string, certain bool) Values {
+	if v.Kind != Collection {
+		if _, err := strconv.Atoi(name); v.Kind == Text && certain && err != nil && !v.Is(Prefix|Derived) {
+			return Values{{Kind: Null}}
+		}
+		return Values{v}
+	}
+	if !v.items.budget.spend(1 + len(v.items.entries)/32) {
+		return unknown()
+	}
+	var found Values
+	for _, entry := range v.items.entries {
+		if key, exact := entry.Key.Exact(); !certain || !exact || key == name {
+			found = append(found, entry.Values().marked(v.marks)...)
+		}
+	}
+	v.items.budget.spend(len(found))
+	switch {
+	case found != nil:
+		return found
+	case name == "0" && !v.items.list: // a nested block
+		return Values{v}
+	case v.items.open:
+		return unknown()
+	}
+	return Values{{Kind: Null}}
+}
+
+// Entries lists the entries of every collection among the values.
+func (vs Values) Entries() []Entry {
+	var entries []Entry
+	for _, v := range vs {
+		if v.Kind == Collection && v.items.budget.spend(len(v.items.entries)) {
+			for _, entry := range v.items.entries {
+				entry.marks |= v.marks
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries
+}
+
+// Flat replaces each list with its elements.
+func (vs Values) Flat() Values {
+	isList := func(v Value) bool { return v.Kind == Collection && v.items.list }
+	for depth := 0; depth < 8 && slices.ContainsFunc(vs, isList); depth++ {
+		var flat Values
+		for _, v := range vs {
+			if !isList(v) {
+				flat = append(flat, v)
+				continue
+			}
+			for _, entry := range (Values{v}).Entries() {
+				flat = append(flat, entry.Values()...)
+			}
+			if v.items.open {
+				flat = append(flat, Value{})
+			}
+		}
+		vs = distinct(flat)
+	}
+	return vs
+}
+
+// hidesEntries reports whether the values may have entries that Entries cannot list.
+func (vs Values) hidesEntries() bool {
+	return slices.ContainsFunc(vs, func(v Value) bool { return v.Kind == Unknown || v.Kind == Collection && v.items.open })
+}
+
+// firstSet is the values of a choice that takes the first of its options to be set.
+func firstSet(options ...Values) Values {
+	var all Values
+	var marks Mark
+	for _, option := range options {
+		all = append(all, option.marked(marks)...)
+		if len(option) > 0 && !slices.ContainsFunc(option, func(v Value) bool { return v.IsEmpty() || v.Kind == Unknown }) {
+			marks = Overridden
+		}
+	}
+	return distinct(all)
+}
+
+func distinct(vs Values) Values {
+	if len(vs) < 2 {
+		return vs
+	}
+	seen := make(map[Value]bool)
+	kept := make(Values, 0, len(vs))
+	for _, v := range vs {
+		if !seen[v] {
+			seen[v], kept = true, append(kept, v)
+		}
+	}
+	return kept
+}
