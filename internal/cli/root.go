@@ -94,7 +94,7 @@ func (p Program) Command() *cobra.Command {
 		c.listCommand(),
 	)
 	addGroup(root, "Inside a cluster",
-		parentCommand("manifests", "Check, plan and apply what goes inside a cluster", c.manifestsCheckCommand()),
+		parentCommand("manifests", "Check, plan and apply what goes inside a cluster", c.manifestsCheckCommand(), c.manifestsPlanCommand(), c.manifestsApplyCommand()),
 	)
 	c.addVersion(root)
 	return root
