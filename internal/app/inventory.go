@@ -2,17 +2,58 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/kfctl/kfctl/internal/audit"
+	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/compat"
+	"github.com/kfctl/kfctl/internal/kube"
+	"github.com/kfctl/kfctl/internal/manifests"
 )
 
 // inventory gathers what a cluster's bootstrap would put in it and, if it runs, what it holds. Unread is told of each
-// part of a running cluster that could not be read.
+// chart, or part of a running cluster, that could not be read.
 func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, table *compat.Table, c audit.Cluster, unread func(problem string)) compat.Inventory {
-	return compat.Inventory{}
+	inventory, charts := manifests.CheckBootstrap(ctx, table.APIs(), c.Spec, !a.Offline)
+	for _, err := range charts {
+		if a.Offline && errors.Is(err, fs.ErrNotExist) {
+			err = errors.New("a chart is not in the cache, and --offline downloads none")
+		}
+		unread(fmt.Sprintf("the bootstrap of %s: %s", c.Name, oneLine(err)))
+	}
+	if c.Live != nil && c.Live.Health != cloud.Creating && c.Live.Health != cloud.Failed && c.Live.Health != cloud.Deleting {
+		live, err := liveInventory(ctx, auditor, table, c)
+		if inventory.Add(live); err != nil {
+			unread(fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, oneLine(kube.Explain(err))))
+		}
+	}
+	for i := range inventory.Addons {
+		inventory.Addons[i].Cluster = c.Name
+	}
+	for i := range inventory.Uses {
+		inventory.Uses[i].Cluster = c.Name
+	}
+	return inventory
+}
+
+func liveInventory(ctx context.Context, auditor *audit.Auditor, table *compat.Table, c audit.Cluster) (compat.Inventory, error) {
+	session, err := auditor.Session(ctx, c.Cloud)
+	if err != nil {
+		return compat.Inventory{}, err
+	}
+	access, err := session.Access(ctx, c.Live)
+	if err != nil {
+		return compat.Inventory{}, err
+	}
+	config := kube.Config(access.Server, access.CA, func(ctx context.Context) (string, time.Time, error) {
+		token, err := session.Token(ctx, c.Live.Region, c.Live.ID)
+		return token.Value, token.Expires, err
+	})
+	return compat.Live(ctx, config, table.APIs(), manifests.Uses)
 }
 
 // noteUnread makes a cluster that cannot be read a failure only under --require-live: many admit only their own network.

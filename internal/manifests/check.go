@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -56,7 +57,7 @@ func Check(ctx context.Context, apis *compat.APIs, paths []string, stdin io.Read
 			stdin = nil
 			continue
 		}
-		listing, err := walk.Files(ctx, path, mayHoldManifests)
+		listing, err := walk.Files(ctx, path, isManifestName)
 		if missing, ok := errors.AsType[*fs.PathError](err); ok {
 			return Survey{}, fault.Invalid("%w", missing.Err).At(path, 0).Fix("Name a manifest, or a folder of them.")
 		} else if err != nil {
@@ -75,10 +76,6 @@ func Check(ctx context.Context, apis *compat.APIs, paths []string, stdin io.Read
 		survey.add(part)
 	}
 	return survey, ctx.Err()
-}
-
-func mayHoldManifests(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
 func surveyFiles(ctx context.Context, apis *compat.APIs, files []string) []Survey {
@@ -146,10 +143,9 @@ func Uses(text []byte) (uses []compat.Use, first error) {
 		reached := 1
 		for _, d := range documents {
 			if reached = max(reached, d.Line); d.GetAPIVersion() != "" && d.GetKind() != "" {
-				uses = append(uses, compat.Use{
-					APIVersion: d.GetAPIVersion(), Kind: d.GetKind(), Namespace: d.GetNamespace(), Name: d.GetName(),
-					Place: compat.Place{Line: skipped + d.LineOf("apiVersion")},
-				})
+				use := useOf(d)
+				use.Line = skipped + d.LineOf("apiVersion")
+				uses = append(uses, use)
 			}
 		}
 		if first == nil {
@@ -173,6 +169,10 @@ func Uses(text []byte) (uses []compat.Use, first error) {
 	return uses, first
 }
 
+func useOf(d Document) compat.Use {
+	return compat.Use{APIVersion: d.GetAPIVersion(), Kind: d.GetKind(), Namespace: d.GetNamespace(), Name: d.GetName()}
+}
+
 func isSeparator(line []byte) bool {
 	rest, ok := bytes.CutPrefix(line, []byte("---"))
 	return ok && (len(rest) == 0 || strings.ContainsRune(" \t\r\n", rune(rest[0])))
@@ -181,7 +181,7 @@ func isSeparator(line []byte) bool {
 func unreadable(path string, err error) finding.Finding {
 	f := finding.Finding{Kind: finding.KindFile, File: shown(path), Fix: "make it readable, or leave it out"}
 	if placed, ok := errors.AsType[*fault.Error](err); ok {
-		f.Line, f.Fix, err = placed.Line, placed.Remedy, placed.Err
+		f.File, f.Line, f.Fix, err = shown(cmp.Or(placed.File, path)), placed.Line, placed.Remedy, placed.Err
 	} else if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
 	}
