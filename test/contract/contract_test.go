@@ -15,6 +15,7 @@ import (
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
 	"github.com/kfctl/kfctl/test/standin/doks"
+	"github.com/kfctl/kfctl/test/standin/eks"
 	"github.com/kfctl/kfctl/test/standin/gke"
 )
 
@@ -23,6 +24,8 @@ func startStandIn(t *testing.T, name string) standin.Cloud {
 	switch name {
 	case "digitalocean":
 		return doks.New()
+	case "aws":
+		return eks.New()
 	case "google":
 		return gke.New()
 	default:

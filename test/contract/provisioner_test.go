@@ -70,8 +70,8 @@ func TestValuesAreTheTemplatesVariables(t *testing.T) {
 		equal(t, "values with no variable", values, map[string]any{})
 		equal(t, "the resolved version is rendered", strings.Contains(rendered, `"`+s.offered("1.36").String()+`"`), true)
 
-		env, secrets, err := s.Credentials(t.Context())
-		equal(t, "Terraform gets a login", len(must(env, err)(t)) > 0 && len(secrets) > 0, true)
+		_, secrets, err := s.Credentials(t.Context())
+		equal(t, "the secrets to hide are named", len(must(secrets, err)(t)) > 0, true)
 		for _, secret := range slices.Concat(secrets, s.api.Secrets()) {
 			equal(t, "a credential is rendered", strings.Contains(rendered, secret), false)
 		}

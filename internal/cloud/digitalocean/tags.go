@@ -15,7 +15,7 @@ const (
 	inlineTag = "terraform:default-node-pool"
 )
 
-var validTag = regexp.MustCompile(`^[a-zA-Z0-9:_-]{1,255}$`)
+var validTag = regexp.MustCompile(`^[a-zA-Z0-9:_-]+$`)
 
 func claimIn(tags ...string) string {
 	for _, tag := range tags {
@@ -76,7 +76,7 @@ func splitTags(tags []string) map[string]string {
 
 func checkTags(c *spec.Cluster, setting string, tags map[string]string) error {
 	for _, tag := range joinTags(tags) {
-		if !validTag.MatchString(tag) {
+		if !validTag.MatchString(tag) || len(tag) > 255 {
 			return c.Errorf(setting, "%q cannot be a tag on DigitalOcean", tag).
 				Fix("Use letters, digits, colons, hyphens and underscores, at most 255 in key and value together.")
 		}

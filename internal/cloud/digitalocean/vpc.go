@@ -15,7 +15,7 @@ import (
 
 const vpcSetting = "digitalocean.vpc"
 
-var validVPCName = regexp.MustCompile(`^[a-zA-Z0-9.-]{1,255}$`)
+var validVPCName = regexp.MustCompile(`^[a-zA-Z0-9.-]+$`)
 
 func (s *session) vpcs(ctx context.Context) ([]*godo.VPC, error) {
 	return list(ctx, s, "list VPCs", "/v2/vpcs", func(p page) []*godo.VPC { return p.VPCs })
