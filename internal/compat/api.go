@@ -39,7 +39,7 @@ func (l lifecycle) removedBy(minor versions.Minor) bool {
 
 // APIs is the table of Kubernetes' own API versions that have ended or are due to.
 type APIs struct {
-	byKind map[string]map[string]lifecycle // kind, then apiVersion
+	byKind map[string]map[string]lifecycle // kind in lower case, then apiVersion
 	// Newest is the last Kubernetes minor whose source the table was made from.
 	Newest versions.Minor
 }
@@ -58,17 +58,23 @@ func LoadAPIs() *APIs {
 		case cells[0] == "newest":
 			apis.Newest = minor(cells[1])
 		case cells[0] != "#":
-			if apis.byKind[cells[1]] == nil {
-				apis.byKind[cells[1]] = map[string]lifecycle{}
+			kind := strings.ToLower(cells[1])
+			if apis.byKind[kind] == nil {
+				apis.byKind[kind] = map[string]lifecycle{}
 			}
-			apis.byKind[cells[1]][cells[0]] = lifecycle{cells[0], cells[1], minor(cells[2]), minor(cells[3]), minor(cells[4]), cells[5]}
+			apis.byKind[kind][cells[0]] = lifecycle{cells[0], cells[1], minor(cells[2]), minor(cells[3]), minor(cells[4]), cells[5]}
 		}
 	}
 	return apis
 }
 
+func (a *APIs) find(apiVersion, kind string) (lifecycle, bool) {
+	api, known := a.byKind[strings.TrimSuffix(strings.ToLower(kind), "list")][strings.ToLower(apiVersion)]
+	return api, known
+}
+
 func (a *APIs) ending(apiVersion, kind string) (lifecycle, bool) {
-	api := a.byKind[strings.TrimSuffix(kind, "List")][apiVersion]
+	api, _ := a.find(apiVersion, kind)
 	return api, !api.removed.IsZero()
 }
 
@@ -86,7 +92,7 @@ func (a *APIs) replacement(api lifecycle, minor versions.Minor) (best lifecycle,
 		}
 		return l.lastsUntil()
 	}
-	for _, other := range a.byKind[api.kind] {
+	for _, other := range a.byKind[strings.ToLower(api.kind)] {
 		isUnplannedAlpha := other.removed.IsZero() && strings.Contains(other.apiVersion, "alpha")
 		if other.group() != api.successorGroup || other.removedBy(minor) || other.removedBy(api.removed) || isUnplannedAlpha {
 			continue

@@ -97,7 +97,7 @@ func servedEnding(ctx context.Context, config *rest.Config, apis *APIs) ([]resou
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion) // one that is malformed matches no row
 		for _, served := range list.APIResources {
-			api, known := apis.byKind[served.Kind][list.GroupVersion]
+			api, known := apis.find(list.GroupVersion, served.Kind)
 			if !known || strings.Contains(served.Name, "/") {
 				continue
 			}
@@ -106,7 +106,7 @@ func servedEnding(ctx context.Context, config *rest.Config, apis *APIs) ([]resou
 				i, resources = len(resources), append(resources, resource{kind: served.Kind, listable: slices.Contains(served.Verbs, "list")})
 			}
 			r := &resources[i]
-			if r.Version == "" || apis.byKind[r.kind][r.GroupVersion().String()].removedBy(api.lastsUntil()) {
+			if best, found := apis.find(r.GroupVersion().String(), r.kind); !found || best.removedBy(api.lastsUntil()) {
 				r.GroupVersionResource = version.WithResource(served.Name)
 			}
 			if !api.removed.IsZero() {

@@ -11,9 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/fault"
@@ -22,8 +20,8 @@ import (
 	"github.com/kfctl/kfctl/internal/walk"
 )
 
-// maxResumes bounds how often one file is taken up again after a document that cannot be parsed.
-const maxResumes = 16
+// largeFile is the size from which files are parsed one at a time, so that memory does not grow with the cores.
+const largeFile = 1 << 20
 
 // Survey is what a look through manifests found. Its uses are only those of APIs that end.
 type Survey struct {
@@ -80,22 +78,22 @@ func Check(ctx context.Context, apis *compat.APIs, paths []string, stdin io.Read
 
 func surveyFiles(ctx context.Context, apis *compat.APIs, files []string) []Survey {
 	parts := make([]Survey, len(files))
-	var group errgroup.Group
+	var group sync.WaitGroup
+	var large sync.Mutex
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
-		group.Go(func() error {
+		group.Go(func() {
 			var buffer bytes.Buffer
 			for i := worker; i < len(files) && ctx.Err() == nil; i += workers {
-				parts[i] = surveyFile(apis, files[i], &buffer)
+				parts[i] = surveyFile(apis, files[i], &buffer, &large)
 			}
-			return nil
 		})
 	}
-	_ = group.Wait() // no task returns an error
+	group.Wait()
 	return parts
 }
 
-func surveyFile(apis *compat.APIs, path string, buffer *bytes.Buffer) Survey {
+func surveyFile(apis *compat.APIs, path string, buffer *bytes.Buffer, large *sync.Mutex) Survey {
 	file, err := os.Open(path)
 	if err == nil {
 		defer func() { _ = file.Close() }()
@@ -104,6 +102,10 @@ func surveyFile(apis *compat.APIs, path string, buffer *bytes.Buffer) Survey {
 	}
 	if err != nil {
 		return Survey{Inventory: compat.Inventory{Unread: []finding.Finding{unreadable(path, err)}}}
+	}
+	if buffer.Len() > largeFile {
+		large.Lock()
+		defer large.Unlock()
 	}
 	return surveyOf(apis, path, buffer.Bytes())
 }
@@ -134,48 +136,6 @@ func surveyOf(apis *compat.APIs, path string, data []byte) (survey Survey) {
 		survey.Unread = []finding.Finding{unreadable(path, err)}
 	}
 	return survey
-}
-
-// Uses lists the objects in a manifest. With the first error, it returns those in the other documents.
-func Uses(text []byte) (uses []compat.Use, first error) {
-	for resumes, skipped := 0, 0; len(text) > 0 && resumes <= maxResumes; resumes++ {
-		documents, err := ReadDocuments("", text)
-		reached := 1
-		for _, d := range documents {
-			if reached = max(reached, d.Line); d.GetAPIVersion() != "" && d.GetKind() != "" {
-				use := useOf(d)
-				use.Line = skipped + d.LineOf("apiVersion")
-				uses = append(uses, use)
-			}
-		}
-		if first == nil {
-			first = err
-		}
-		if err == nil || errors.Is(err, errTooComplex) {
-			break
-		}
-		if placed, ok := errors.AsType[*fault.Error](err); ok {
-			reached = max(reached, placed.Line-1)
-		}
-		number := 0
-		for line := range bytes.Lines(text) {
-			if number >= reached && isSeparator(line) {
-				break
-			}
-			number, text = number+1, text[len(line):]
-		}
-		skipped += number
-	}
-	return uses, first
-}
-
-func useOf(d Document) compat.Use {
-	return compat.Use{APIVersion: d.GetAPIVersion(), Kind: d.GetKind(), Namespace: d.GetNamespace(), Name: d.GetName()}
-}
-
-func isSeparator(line []byte) bool {
-	rest, ok := bytes.CutPrefix(line, []byte("---"))
-	return ok && (len(rest) == 0 || strings.ContainsRune(" \t\r\n", rune(rest[0])))
 }
 
 func unreadable(path string, err error) finding.Finding {

@@ -65,6 +65,7 @@ func TestCheckFindsEndingAPIs(t *testing.T) {
 		"JSON":             {"{\n\t\"kind\": \"CronJob\",\n\t\"apiVersion\": \"batch/v1beta1\"\n}", []string{"a.yaml:3 CronJob"}},
 		"list":             {"apiVersion: v1\nkind: List\nitems:\n- kind: CronJob\n  apiVersion: batch/v1beta1\n", []string{"a.yaml:5 CronJob"}},
 		"typed list":       {"apiVersion: batch/v1beta1\nkind: CronJobList\nitems:\n- metadata: {name: a}\n", []string{"a.yaml:4 CronJob a"}},
+		"letter case":      {strings.Replace(oldCronJob, "CronJob", "cronjob", 1), []string{"a.yaml:1 cronjob nightly"}},
 		"current":          {strings.Replace(oldCronJob, "v1beta1", "v1", 1), nil},
 		"another's group":  {strings.Replace(oldCronJob, "batch/", "batch.example.com/", 1), nil},
 		"quoted in text":   {"apiVersion: v1\nkind: ConfigMap\ndata:\n  job: |\n    apiVersion: batch/v1beta1\n    kind: CronJob\n", nil},
@@ -77,7 +78,11 @@ func TestCheckFindsEndingAPIs(t *testing.T) {
 		"alias bomb":  {bomb, []string{"a.yaml unreadable"}},
 		"deep lists":  {"apiVersion: v1\nkind: Pod\nspec: " + strings.Repeat("[", 100_000), []string{"a.yaml unreadable"}},
 		"deep blocks": {"apiVersion: v1\nkind: Pod\nspec:\n" + strings.Repeat("- ", 100_000) + "x", []string{"a.yaml unreadable"}},
-		"oversized":   {oldCronJob + strings.Repeat("#", MaxBytes), []string{"a.yaml unreadable"}},
+		"too dense":   {"apiVersion: v1\nkind: Pod\nspec: &a [" + strings.Repeat("a,", maxMarks) + "]", []string{"a.yaml unreadable"}},
+		"past the first batch": {
+			strings.Repeat("# "+strings.Repeat("x", batchBytes/2)+"\n---\n", 3) + oldCronJob, []string{"a.yaml:7 CronJob nightly"},
+		},
+		"oversized": {oldCronJob + strings.Repeat("#", MaxBytes), []string{"a.yaml unreadable"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got, _ := surveyed(t, map[string]string{"a.yaml": test.text, "README.md": oldCronJob}); !slices.Equal(got, test.want) {
