@@ -122,7 +122,7 @@ func choose(ctx context.Context, auditor *audit.Auditor, file *versions.File, pi
 			return leave("it is an exact build, and only the cloud can name the next: log in, or write %q", to.String())
 		}
 		if build, offered := offer.Resolve(target, auditor.Judge.Calendar[pin.Cloud].Channel(pin.Channel)); offered {
-			target = asExact(build.Version, from)
+			target = build.Version.AsExactAs(from)
 		}
 	}
 	if target.Compare(from) <= 0 {
@@ -130,14 +130,6 @@ func choose(ctx context.Context, auditor *audit.Auditor, file *versions.File, pi
 	}
 	c.To, c.verdict = target, judge(target)
 	return c
-}
-
-// asExact keeps a pin as exact as it was: a patch stays a patch.
-func asExact(build, was versions.Version) versions.Version {
-	if was.Suffix == "" {
-		build.Suffix = ""
-	}
-	return versions.MustParse(build.String())
 }
 
 // nearest is the first minor from the pin's on that is ok. A pin in error settles for the newest that only warns.

@@ -11,6 +11,7 @@ func (c *cli) versionsCommand() *cobra.Command {
 	cmd := parentCommand("versions", "Check, list, find and move Kubernetes version pins",
 		c.checkCommand(),
 		c.listVersionsCommand(),
+		c.scanCommand(),
 		c.bumpCommand(),
 	)
 	c.clockFlags(cmd.PersistentFlags())

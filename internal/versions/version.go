@@ -123,6 +123,14 @@ func (v Version) Matches(build Version) bool {
 		(v.Suffix == "" || v.Suffix == build.Suffix)
 }
 
+// AsExactAs keeps a moved pin as exact as it was: a patch stays a patch.
+func (v Version) AsExactAs(was Version) Version {
+	if was.Suffix == "" {
+		v.Suffix = ""
+	}
+	return MustParse(v.String())
+}
+
 // MarshalText implements encoding.TextMarshaler.
 func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 

@@ -20,6 +20,7 @@ type Module struct {
 	*Evaluator
 	*folder
 	caller *Module
+	level  int // how many callers it has
 	// inputs holds an object for each way in which the module may be run.
 	inputs Values
 	isRoot bool
@@ -72,14 +73,11 @@ func (e *Evaluator) attributes(path string) Values {
 
 // Call is the module in a folder, called with these arguments. It is nil for a call that would never end.
 func (m *Module) Call(path string, arguments Values) *Module {
-	depth := 0
-	for caller := m; caller != nil; caller = caller.caller {
-		if depth++; depth > MaxCalls || caller.unit == nil && caller.path == path {
-			return nil
-		}
+	if m.level >= MaxCalls || m.IsWithin(path) {
+		return nil
 	}
 	called := m.module(m.load(path))
-	called.caller, called.inputs = m, arguments
+	called.caller, called.level, called.inputs = m, m.level+1, arguments
 	return called
 }
 
@@ -310,4 +308,9 @@ func (i Instance) Suffix() string {
 		return "[" + strconv.Quote(key) + "]"
 	}
 	return ""
+}
+
+// IsWithin reports whether the module, or one that leads to it, is in this folder.
+func (m *Module) IsWithin(path string) bool {
+	return m != nil && (m.unit == nil && m.path == path || m.caller.IsWithin(path))
 }

@@ -10,9 +10,10 @@ import (
 // Unit is a folder that Terragrunt runs. Its own file and those that it includes all see it as the working folder.
 type Unit struct {
 	*Module
-	folder string
-	top    string // the repository's
-	values Values // from a stack
+	folder   string
+	top      string // the repository's
+	values   Values // from a stack
+	included []*Module
 }
 
 // Unit reads a Terragrunt file. Top stands in for the top of the repository if git marks none.
@@ -49,27 +50,28 @@ func (u *Unit) Inputs(variableFiles []string) Values {
 	return u.merge(append(layers, files)...)
 }
 
+// includes is empty while it is being worked out, since a path may call a function that asks for it.
 func (u *Unit) includes() []*Module {
-	var included []*Module
-	for _, address := range u.order {
-		if address.Kind == "include" {
-			included = append(included, u.configs(u.block(address, nil).Get("path"))...)
+	if u.included == nil {
+		u.included = []*Module{}
+		for _, address := range u.order {
+			if address.Kind == "include" {
+				u.included = append(u.included, u.configs(u.block(address, nil).Get("path"))...)
+			}
 		}
 	}
-	return included
+	return slices.Clip(u.included)
 }
 
 // configs reads further Terragrunt files for the same unit.
 func (m *Module) configs(paths Values) []*Module {
 	var configs []*Module
 	for _, path := range (scope{Module: m}).find(paths) {
-		config, depth := m.module(m.load(path)), 0
-		for reader := m; reader != nil && depth < MaxCalls; reader = reader.caller {
-			if depth++; reader.folder == config.folder {
-				depth = MaxCalls
-			}
+		config, reader := m.module(m.load(path)), m
+		for reader != nil && reader.folder != config.folder {
+			reader = reader.caller
 		}
-		if depth < MaxCalls {
+		if reader == nil { // it is not already being read
 			config.caller, config.unit = m, m.unit
 			configs = append(configs, config)
 		}

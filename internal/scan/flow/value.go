@@ -102,7 +102,9 @@ func (v Value) Is(marks Mark) bool { return v.marks&marks != 0 }
 func (v Value) IsEmpty() bool { return v.Kind == Null || v.Kind == Text && v.Text == "" }
 
 // Exact returns the value's text if that is known in full.
-func (v Value) Exact() (string, bool) { return v.Text, v.Kind == Text && !v.Is(Derived|Prefix|wholeFile) }
+func (v Value) Exact() (string, bool) {
+	return v.Text, v.Kind == Text && !v.Is(Derived|Prefix|wholeFile)
+}
 
 func (vs Values) marked(marks Mark) Values {
 	if marks == 0 {

@@ -1,0 +1,255 @@
+package scan
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/scan/flow"
+	"github.com/kfctl/kfctl/internal/scan/source"
+)
+
+// worker looks for clusters from one starting point after another.
+type worker struct {
+	flow.Evaluator
+	*collector
+	index *index
+}
+
+func (w *worker) run(x *index, j job) {
+	if w.collector == nil {
+		w.collector, w.index = newCollector(x.tree), x
+	}
+	start := j.file
+	switch {
+	case j.module != nil:
+		start = j.module.path
+		alone := origin{folder: start, library: len(j.module.variableFiles) == 0}
+		w.record(alone, w.targets(w.Root(start, j.module.variableFiles), nil))
+	case source.Classify(start).Kind == source.YAML:
+		w.yaml(w.File(start))
+	case start != "":
+		w.terragrunt(start, nil, filepath.Dir(start))
+	}
+	broken, complete := w.Finish()
+	if !complete {
+		w.problem(start, 0, "its modules, loops or aliases expand past the limit of a million steps")
+	}
+	for _, path := range j.check {
+		file := w.File(path)
+		file.Check()
+		broken = append(broken, file)
+	}
+	for _, file := range broken {
+		if file.Problem != nil && !file.Sample {
+			w.problem(file.Path, file.Problem.Line, file.Problem.Reason)
+		}
+	}
+}
+
+func (w *worker) yaml(file *source.File) {
+	here := origin{folder: filepath.Dir(file.Path)}
+	if file.Problem != nil || isEksctl([]byte(file.Text)) {
+		for _, document := range w.Documents(file) {
+			kind := document.Get("kind")
+			if kind.FirstText() == "ClusterConfig" && strings.HasPrefix(document.Get("apiVersion").FirstText(), "eksctl.io/") && kind[0].Origin != nil {
+				t := eksctlShape().read(document)
+				t.address, t.declared, t.called = filepath.Base(file.Path), *kind[0].Origin, *kind[0].Origin
+				w.record(here, []*target{t})
+			}
+		}
+	}
+	for _, block := range file.Embedded() {
+		w.record(here, w.targets(w.Embedded(block), nil))
+	}
+}
+
+// terragrunt evaluates a unit, or each unit of a stack. Home is the folder that names its clusters.
+func (w *worker) terragrunt(path string, values flow.Values, home string) {
+	unit := w.Unit(path, cmp.Or(w.rootOf(path), filepath.Dir(path)), values)
+	for _, address := range unit.Blocks() {
+		if address.Kind == "unit" && values == nil {
+			body := unit.Instances(address)[0].Body
+			for _, folder := range w.folders(unit.Folder(), body.Get("source").FirstText(), "terragrunt.hcl") {
+				w.terragrunt(filepath.Join(folder, "terragrunt.hcl"), body.Get("values"), filepath.Join(home, address.Label))
+			}
+		}
+	}
+	sources := unit.Sources()
+	isUnit := filepath.Base(path) == "terragrunt.hcl"
+	if len(sources) == 0 && isUnit && w.index.modules[unit.Folder()] != nil {
+		sources = flow.Values{{Kind: flow.Text, Text: "."}}
+	}
+	if len(sources) == 0 {
+		return
+	}
+	inputs := unit.Inputs(w.index.beside[unit.Folder()])
+	var targets []*target
+	for _, from := range sources {
+		hints := []string{strings.TrimPrefix(unit.Folder(), w.rootOf(path))}
+		targets = append(targets, w.call(unit.Module, flow.Literal{File: w.File(path)}, from.Text, inputs, hints, nil)...)
+	}
+	for _, t := range targets {
+		t.address, t.sure = "", t.sure && isUnit && len(sources) == 1
+	}
+	w.record(origin{folder: home, shared: !isUnit}, attach(targets))
+}
+
+// folders finds a source in the tree, where the folder must hold the named file.
+func (w *worker) folders(from, address, holding string) []string {
+	folder, local := flow.LocalSource(from, address)
+	if !local {
+		_, inner := splitSource(address)
+		folder = filepath.Join(w.rootOf(from), inner)
+	}
+	if _, listed := slices.BinarySearch(w.files, filepath.Join(folder, holding)); listed {
+		return []string{folder}
+	}
+	return nil
+}
+
+// targets finds the clusters and pools that a module makes, itself or through others. Outer is the call in the root
+// module that leads to it.
+func (w *worker) targets(m *flow.Module, outer *flow.Literal) []*target {
+	var all []*target
+	for _, address := range m.Blocks() {
+		_, isTarget := resourceShape(address.Label)
+		if address.Kind != "module" && (address.Kind != "resource" || !isTarget && address.Label != "azapi_resource") {
+			continue
+		}
+		declaration := m.Declaration(address)
+		at := flow.Literal{File: declaration.File, Offset: declaration.Offset}
+		if address.Kind == "module" && w.isIrrelevant(m, declaration) {
+			continue
+		}
+		for _, instance := range m.Instances(address) {
+			var found []*target
+			if address.Kind == "module" {
+				found = w.call(m, at, instance.Body.Get("source").FirstText(), instance.Body, []string{address.Label, providers(m)}, cmp.Or(outer, &at))
+			} else if t := resourceTarget(address.Label, instance.Body); t != nil {
+				t.declared, t.called, found = at, *cmp.Or(outer, &at), []*target{t}
+			}
+			for _, t := range found {
+				t.address, t.sure = address.String()+instance.Suffix(), t.sure && !instance.Doubtful
+			}
+			all = append(all, found...)
+		}
+	}
+	return attach(all)
+}
+
+// isIrrelevant saves parsing the many calls that lead to no cluster.
+func (w *worker) isIrrelevant(m *flow.Module, call *source.Statement) bool {
+	var g glance
+	g.noteCall(call)
+	if len(g.calls) == 0 {
+		return !g.start
+	}
+	return !slices.ContainsFunc(g.calls, func(folder string) bool { return w.mayLead(folder) }) && m.Folder() == filepath.Dir(call.File.Path)
+}
+
+func (w *worker) mayLead(folder string) bool {
+	known := w.index.modules[folder]
+	return known == nil || known.relevant
+}
+
+func resourceTarget(kind string, body flow.Values) *target {
+	if kind == "azapi_resource" {
+		kind, _, _ = strings.Cut(body.Get("type").FirstText(), "@")
+	}
+	if s, ok := resourceShape(kind); ok {
+		return s.read(body)
+	}
+	return nil
+}
+
+// providers names the providers that a module's own blocks use.
+func providers(m *flow.Module) string {
+	var names strings.Builder
+	for _, address := range m.Blocks() {
+		if address.Kind == "resource" || address.Kind == "data" || address.Kind == "provider" {
+			provider, _, _ := strings.Cut(address.Label, "_")
+			names.WriteString(provider + " ")
+		}
+	}
+	return names.String()
+}
+
+// call follows a call into the module if that is on disk, and otherwise judges it by its source and arguments.
+func (w *worker) call(m *flow.Module, at flow.Literal, from string, arguments flow.Values, hints []string, outer *flow.Literal) []*target {
+	outer = cmp.Or(outer, &at)
+	enter := func(folder string) []*target {
+		called := m.Call(folder, arguments)
+		if called == nil {
+			w.problem(at.File.Path, at.File.Line(at.Offset), fmt.Sprintf("this call is part of a module cycle, or more than %d modules deep", flow.MaxCalls))
+			return nil
+		}
+		w.called[folder] = true
+		return w.targets(called, outer)
+	}
+	if folder, local := m.LocalSource(from); local && !w.mayLead(folder) {
+		return nil
+	} else if local && w.HasModule(folder) {
+		return enter(folder)
+	}
+	var found []*target
+	if t := remoteTarget(from, arguments, hints...); t != nil {
+		t.declared, t.called, found = at, *outer, []*target{t}
+	}
+	if twin := w.twin(from, m.Folder()); twin != "" && !m.IsWithin(twin) {
+		found = append(found, enter(twin)...)
+		for _, t := range found {
+			t.sure = false
+		}
+	}
+	return found
+}
+
+// twin finds the folder that a source names by way of its own repository's address, as in
+// git::https://host/this.git//modules/eks, or by a path whose start is not known.
+func (w *worker) twin(from, caller string) string {
+	_, inner := splitSource(from)
+	if hole := strings.LastIndex(from, flow.Hole); inner == "" && hole >= 0 {
+		inner = from[hole+1:]
+	}
+	inner = filepath.Join(string(filepath.Separator), inner)
+	var best string
+	namesakes := w.index.byName[filepath.Base(inner)]
+	for _, m := range namesakes[:min(len(namesakes), maxRivals)] {
+		if m.relevant && strings.HasSuffix(m.path, inner) && (best == "" || within(caller, strings.TrimSuffix(m.path, inner))) {
+			best = m.path
+		}
+	}
+	return best
+}
+
+// attach gives each pool to the cluster that it names, or else to all. Pools stay loose where there is no cluster.
+func attach(targets []*target) []*target {
+	clusters := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.isPool })
+	if len(clusters) == 0 {
+		return targets
+	}
+	byName := map[string][]*target{}
+	for _, cluster := range clusters {
+		byName[cluster.names.FirstText()] = append(byName[cluster.names.FirstText()], cluster)
+	}
+	for _, pool := range targets {
+		if !pool.isPool {
+			continue
+		}
+		owners := byName[pool.names.FirstText()]
+		if len(pool.names) != 1 || owners == nil {
+			owners = clusters
+		}
+		owners = slices.DeleteFunc(slices.Clone(owners[:min(len(owners), maxRivals)]), func(cluster *target) bool { return cluster.cloud != pool.cloud })
+		for _, cluster := range owners {
+			cluster.pools = append(append(cluster.pools, pool), pool.pools...)
+		}
+		if len(owners) == 0 {
+			clusters = append(clusters, pool)
+		}
+	}
+	return clusters
+}
