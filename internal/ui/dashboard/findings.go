@@ -53,6 +53,9 @@ func (f *findingsTab) row(one finding.Finding) []look.Cell {
 	if one.Status == statusNote {
 		return []look.Cell{{Text: "· note", Style: muted}, {Text: one.Message, Style: muted, Rest: true}}
 	}
+	if one.Kind == finding.KindSetup {
+		return []look.Cell{f.verdict(one), {Text: one.Subject + ": " + one.Message, Rest: true}}
+	}
 	return []look.Cell{
 		f.verdict(one), {Text: subjectOf(one), Style: &f.theme.Strong}, {Text: one.Version}, {Text: report.DaysLeft(one)},
 		{Text: placeOf(one), Style: muted}, {Text: string(one.Kind), Style: muted}, {Text: one.Message, Style: muted},

@@ -177,7 +177,7 @@ func (f *form) view(width, height int) []string {
 		done.Lines = append(done.Lines, line)
 	}
 	done.Lines = append(done.Lines, t.Muted.Render("· Plan"), "")
-	left := min(max(width*3/8, 20), 44)
+	left := min(max(width*2/5, 20), 44)
 	done.Lines = append(done.Lines, f.text("", t.Muted, "Nothing is created until you have seen the plan and agreed to it.", left-look.PaneColumns)...)
 	return look.Beside(t.Pane(done, left, height), t.Pane(f.step(width-left-look.PaneColumns, height-look.PaneRows), width-left, height))
 }

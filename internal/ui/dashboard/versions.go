@@ -35,9 +35,15 @@ type versionsTab struct {
 func (v *versionsTab) rebuild() {
 	was, _ := v.selected()
 	v.rows = nil
+	var unpinned []minorRow
 	for _, c := range v.clouds {
-		v.rows = append(v.rows, rowsOf(c)...)
+		if c.listing.Pin.Kubernetes.IsZero() {
+			unpinned = append(unpinned, rowsOf(c)...)
+		} else {
+			v.rows = append(v.rows, rowsOf(c)...)
+		}
 	}
+	v.rows = append(v.rows, unpinned...)
 	at := slices.IndexFunc(v.rows, func(r minorRow) bool {
 		return v.moved && was.cloud != nil && r.cloud.listing.Cloud == was.cloud.listing.Cloud && r.Minor == was.Minor
 	})
