@@ -3,9 +3,11 @@ package manifests
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -43,7 +45,7 @@ type Document struct {
 // lists. With an error, it returns the documents before it.
 func ReadDocuments(file string, data []byte) ([]Document, error) {
 	var documents []Document
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(yamlEscapes(data)))
 	values := converter{file: file}
 	for {
 		var node yaml.Node
@@ -61,6 +63,20 @@ func ReadDocuments(file string, data []byte) ([]Document, error) {
 			documents = unwrap(documents, Document{File: file, node: node.Content[0], repeated: values.repeated}, value)
 		}
 	}
+}
+
+// yamlEscapes rewrites the two escapes of JSON that the YAML parser lacks: a slash, and a surrogate pair.
+func yamlEscapes(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return regexp.MustCompile(`\\(?i:ud[89ab]..\\ud...|[\\/])`).ReplaceAllFunc(data, func(escape []byte) []byte {
+		var text string
+		if escape[1] == '\\' || json.Unmarshal([]byte(`"`+string(escape)+`"`), &text) != nil {
+			return escape
+		}
+		return []byte(text)
+	})
 }
 
 func unwrap(documents []Document, d Document, value any) []Document {

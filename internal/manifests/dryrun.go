@@ -25,8 +25,8 @@ func (p *Plan) try(ctx context.Context, o *object) error {
 	newNamespace := namespace != nil && (namespace.change.Action == event.Create || len(namespace.problems) > 0)
 	switch {
 	case definition != nil && (definition.change.Action != "" || len(definition.problems) > 0):
-		if o.change.Action = event.Create; definition.schemaFor(o).enforce(o) {
-			return p.tryBeforeSchema(ctx, o, definition, newNamespace)
+		if o.change.Action = event.Create; definition.schemaFor(o).enforce(o) && len(definition.problems) == 0 && !newNamespace {
+			return p.tryBeforeSchema(ctx, o, definition)
 		}
 		return nil
 	case newNamespace:
@@ -54,10 +54,7 @@ func (p *Plan) tryElsewhere(ctx context.Context, o *object) error {
 }
 
 // tryBeforeSchema plans an object that fits a CRD which the cluster does not have yet, or has in an older form.
-func (p *Plan) tryBeforeSchema(ctx context.Context, o *object, definition *definition, newNamespace bool) (err error) {
-	if newNamespace {
-		return nil
-	}
+func (p *Plan) tryBeforeSchema(ctx context.Context, o *object, definition *definition) (err error) {
 	o.awaitsSchema = definition.change.Action == event.Update
 	if served := p.catalog.versionsOf(definition.kind); len(served) > 0 {
 		if o.live, err = p.client.get(ctx, served[0], o.key()); err != nil {
