@@ -1,6 +1,7 @@
 package google
 
 import (
+	"strings"
 	"testing"
 
 	pb "cloud.google.com/go/container/apiv1/containerpb"
@@ -24,6 +25,7 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 		{"node_pools: [{name: a, count: 3}]\ngoogle: {autopilot: true}", fault.Failed, "Remove node_pools"},
 		{"channel: none\ngoogle: {autopilot: true}", fault.Refused, "release channel"},
 		{"tags: {Team: a}", fault.Failed, "lower-case"},
+		{"tags: {team: " + strings.Repeat("a", 64) + "}", fault.Failed, "at most 63"},
 		{"tags: {kfctl-claim: a}", fault.Failed, "kfctl's own"},
 		{"google: {zones: [us-east1-b]}", fault.Refused, "us-central1-f"},
 		{"google: {pools: {gpu: {zones: [us-central1-a]}}}", fault.Failed, `no node pool named "gpu"`},

@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	projectShape  = regexp.MustCompile(`^([a-z0-9.-]+:)?[a-z][-a-z0-9]{4,28}[a-z0-9]$`)
+	projectShape  = regexp.MustCompile(`^([a-z0-9.-]+:)?[a-z][-a-z0-9]+[a-z0-9]$`)
 	locationShape = regexp.MustCompile(`^[a-z][-a-z0-9]*$`)
 )
 

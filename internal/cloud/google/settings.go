@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/kfctl/kfctl/internal/spec"
 )
@@ -55,8 +56,8 @@ const (
 )
 
 var (
-	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	networkShape = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/global/networks/)?[a-z][-a-z0-9]*$`)
 	subnetShape  = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/regions/[-a-z0-9]+/subnetworks/)?[a-z][-a-z0-9]*$`)
 	accountShape = regexp.MustCompile(`^(default|[-a-z0-9]+@[-a-z0-9.]+\.gserviceaccount\.com)$`)
@@ -173,7 +174,8 @@ func checkTags(c *spec.Cluster, setting string, tags map[string]string) error {
 		switch {
 		case strings.HasPrefix(key, ownLabelPrefix):
 			return c.Errorf(setting+"."+key, "tags that start with %s are kfctl's own", ownLabelPrefix).Fix("Rename or remove %s.", key)
-		case !labelKey.MatchString(key) || !labelValue.MatchString(tags[key]):
+		case !labelKey.MatchString(key) || !labelValue.MatchString(tags[key]) ||
+			max(utf8.RuneCountInString(key), utf8.RuneCountInString(tags[key])) > 63:
 			return c.Errorf(setting+"."+key, "%q: %q cannot be a Google label", key, tags[key]).
 				Fix("Use at most 63 lower-case letters, digits, hyphens and underscores, and start the key with a letter.")
 		}
