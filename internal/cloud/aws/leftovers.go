@@ -49,7 +49,7 @@ func (s *session) checkDeletable(ctx context.Context, live *cloud.Live) error {
 		return fault.Refuse("cluster %s has deletion protection", live.Name).Fix("Set aws.deletion_protection: false, and run kfctl apply %s.", live.Name)
 	}
 	for _, g := range r.groups {
-		if !g.claimed() && healthOf(string(g.Status)) != cloud.Deleting {
+		if r.claim() != "" && !g.claimed() && healthOf(string(g.Status)) != cloud.Deleting {
 			return fault.Refuse("EKS will not delete %s while it has node group %s, which kfctl does not manage", live.Name, g.name()).
 				Fix("Delete the group, or add a pool named %s to node_pools and apply.", g.pool)
 		}

@@ -24,6 +24,9 @@ const (
 	UserARN = "arn:aws:iam::" + Account + ":user/platform"
 )
 
+// othersVPC is where a cluster runs whose subnets exist nowhere.
+const othersVPC = "vpc-0f000000000000001"
+
 // Regions lists those that the account has enabled.
 func Regions() []string {
 	return []string{
@@ -135,7 +138,7 @@ func (c *Cloud) AddCluster(name, region, minor string) {
 	c.locked(func() {
 		subnets := []string{"subnet-0a000000000000001", "subnet-0b000000000000002"}
 		k := &cluster{Name: name, Version: minor, RoleArn: "arn:aws:iam::" + Account + ":role/their-cluster"}
-		k.ResourcesVpcConfig = vpcConfig{SubnetIDs: subnets, VpcID: "vpc-0f000000000000001"}
+		k.ResourcesVpcConfig = vpcConfig{SubnetIDs: subnets, VpcID: othersVPC}
 		c.addCluster(region, k)
 		g := &nodegroup{NodegroupName: "default", Version: minor, Subnets: subnets, NodeRole: "arn:aws:iam::" + Account + ":role/their-nodes"}
 		c.addNodegroup(k, g)

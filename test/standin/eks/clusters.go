@@ -140,7 +140,7 @@ func (c *Cloud) createCluster(r request) (any, error) {
 		return nil, invalid("Subnets specified must be in at least two different AZs")
 	}
 	subnet, _ := c.moto.lookup(k.ResourcesVpcConfig.SubnetIDs[0])
-	k.ResourcesVpcConfig.VpcID = cmp.Or(subnet.vpc, "vpc-0f000000000000001")
+	k.ResourcesVpcConfig.VpcID = cmp.Or(subnet.vpc, othersVPC)
 	c.addCluster(r.region, k)
 	return object{"cluster": k}, nil
 }

@@ -28,6 +28,8 @@ type motoProxy struct {
 	closed   bool
 	made     map[string]thing // by ID
 	answered map[string]answer
+	// defaultVPC plays the part of othersVPC for load balancers, which need a subnet that exists.
+	defaultVPC string
 }
 
 type thing struct {
@@ -96,8 +98,21 @@ func (m *motoProxy) serve(w http.ResponseWriter, r *http.Request, form url.Value
 				m.answered[action+token] = got
 			}
 		}
-		got.write(w)
+		m.mend(action, got).write(w)
 	}
+}
+
+// mend corrects an answer of moto's.
+func (m *motoProxy) mend(action string, got answer) answer {
+	switch {
+	case action == "DescribeLaunchTemplateVersions": // it copies a template's own tags into the first version
+		ownTags := regexp.MustCompile(`(?s)<item>\s*<resourceType>launch-template</resourceType>.*?</tagSet>\s*</item>`)
+		got.body = ownTags.ReplaceAll(got.body, nil)
+	case action == "DescribeLoadBalancers" && m.defaultVPC != "":
+		got.body = bytes.ReplaceAll(got.body, []byte(m.defaultVPC), []byte(othersVPC))
+	}
+	got.header.Del("Content-Length")
+	return got
 }
 
 func (m *motoProxy) relay(w http.ResponseWriter, r *http.Request, body []byte) {
@@ -109,7 +124,7 @@ func (m *motoProxy) relay(w http.ResponseWriter, r *http.Request, body []byte) {
 func (m *motoProxy) forward(r *http.Request, body []byte) answer {
 	got, err := m.ask(r, body)
 	if err != nil {
-		return answer{status: http.StatusNotImplemented, body: []byte(err.Error())}
+		return answer{status: http.StatusNotImplemented, header: http.Header{}, body: []byte(err.Error())}
 	}
 	return got
 }
@@ -226,13 +241,14 @@ func (c *Cloud) AddLeftovers(name string) (loadBalancer, volume string) {
 	return loadBalancer, volume
 }
 
-// realSubnet moves a cluster from AddCluster into the region's default VPC, as a load balancer needs a subnet.
 func (c *Cloud) realSubnet(name string) (region, subnet string) {
 	c.locked(func() { region, subnet = c.named(name).region, first(c.named(name).ResourcesVpcConfig.SubnetIDs) })
 	if _, made := c.moto.lookup(subnet); made {
 		return region, subnet
 	}
 	standard := c.Query(region, "ec2", "DescribeSubnets", "Filter.1.Name", "default-for-az", "Filter.1.Value.1", "true")
-	c.locked(func() { c.named(name).ResourcesVpcConfig.VpcID = standard("vpcId") })
+	c.moto.mu.Lock()
+	defer c.moto.mu.Unlock()
+	c.moto.defaultVPC = standard("vpcId")
 	return region, standard("subnetId")
 }

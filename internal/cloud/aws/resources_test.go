@@ -1,0 +1,129 @@
+package aws
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/test/rig"
+	standin "github.com/kfctl/kfctl/test/standin/eks"
+)
+
+func (s *scene) poolsLeft() (sizes []string) {
+	for _, pool := range s.api.Clusters()[0].Pools {
+		sizes = append(sizes, pool.Name+" "+pool.Size)
+	}
+	return sizes
+}
+
+func TestKilledReplacementKeepsTheSoundGroupThatFits(t *testing.T) {
+	s := newScene(t)
+	s.createCluster("1.36", claim())
+	s.createGroup("a-1", "m5.large", "", claim(poolTag, "a"))
+	s.api.FailNextCreate("nodegroup")
+	s.createGroup("a-2", "m6i.large", "", claim(poolTag, "a"))
+	s.createGroup("a-3", "t3.small", "", map[string]string{poolTag: "a"})
+	c := s.completed("node_pools: [{name: a, size: m6i.large, count: 1}]")
+	chores := must(s.Chores(t.Context(), c, s.live()))(t)
+	rig.Check(t, chores[0].Do(t.Context()))
+	equal(t, "with no sound successor", len(s.poolsLeft()), 3)
+
+	s.createGroup("a-4", "m6i.large", "", claim(poolTag, "a"))
+	equal(t, "the pool", recordOf(s.live()).resources(c)[1], cloud.Resource{Address: `aws_eks_node_group.this["a"]`, ImportID: "prod:a-4"})
+	rig.Check(t, chores[0].Do(t.Context()))
+	equal(t, "what is left", s.poolsLeft(), []string{"a t3.small", "a m6i.large"})
+}
+
+func TestOnlyWhatFailedIsBroken(t *testing.T) {
+	s := newScene(t)
+	s.api.FailNextCreate("cluster")
+	s.createCluster("1.36", claim(createdTag, "true"))
+	equal(t, "resources", must(s.Resources(t.Context(), s.completed(""), s.live(), "ours"))(t),
+		[]cloud.Resource{{Address: "aws_eks_cluster.this", ImportID: "prod", Broken: true}})
+}
+
+func TestDestroyIsRefusedWhileEKSWouldKeepTheCluster(t *testing.T) {
+	s := newScene(t)
+	s.createCluster("1.36", claim())
+	refused := func(says string) {
+		t.Helper()
+		_, err := s.Leftovers(t.Context(), s.live())
+		fails(t, err, fault.Refused, says)
+	}
+	must(s.eks(region).CreateFargateProfile(t.Context(), &eks.CreateFargateProfileInput{ClusterName: new("prod"), FargateProfileName: new("jobs"), PodExecutionRoleArn: new("role")}))(t)
+	refused("Fargate profiles: jobs")
+	s.createGroup("by-hand", "m5.large", "", nil)
+	refused("node group by-hand")
+	must(s.eks(region).UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: new("prod"), DeletionProtection: new(true)}))(t)
+	refused("deletion protection")
+}
+
+// TestAgainstMoto holds the hand-written Query calls against another implementation of EC2, IAM and load balancers.
+func TestAgainstMoto(t *testing.T) {
+	rig.Need(t, "moto_server")
+	s := newScene(t)
+	ec2 := func(action, idName string, tags map[string]string, pairs ...string) string {
+		resourceType := map[string]string{"vpcId": "vpc", "subnetId": "subnet", "volumeId": "volume", "snapshotId": "snapshot"}[idName]
+		for i, key := range sortedKeys(tags) {
+			prefix := fmt.Sprintf("TagSpecification.1.Tag.%d.", i+1)
+			pairs = append(pairs, "TagSpecification.1.ResourceType", resourceType, prefix+"Key", key, prefix+"Value", tags[key])
+		}
+		return s.api.Query(region, "ec2", action, pairs...)(idName)
+	}
+	role := func(name, rolePath, owner string) {
+		s.api.Query(region, "iam", "CreateRole", "RoleName", name, "Path", rolePath, "AssumeRolePolicyDocument", "{}",
+			"Tags.member.1.Key", cloud.ClaimKey, "Tags.member.1.Value", owner)
+	}
+
+	role("Admin", "/aws-reserved/sso.amazonaws.com/", "")
+	s.api.SetCaller("arn:aws:sts::" + standin.Account + ":assumed-role/Admin/someone")
+	c := s.completed("")
+	equal(t, "the creator's role", settingsOf(c).Admins, []string{"arn:aws:iam::" + standin.Account + ":role/aws-reserved/sso.amazonaws.com/Admin"})
+
+	var vpc string
+	for range 2 {
+		vpc = ec2("CreateVpc", "vpcId", claim(partTag, "vpc"), "CidrBlock", defaultCIDR)
+	}
+	subnet := ec2("CreateSubnet", "subnetId", claim(partTag, "private-us-east-1a"), "VpcId", vpc, "CidrBlock", "10.0.0.0/19", "AvailabilityZone", "us-east-1a")
+	theirs := ec2("CreateSubnet", "subnetId", claim(cloud.ClaimKey, "theirs", partTag, "private-us-east-1c"), "VpcId", vpc, "CidrBlock", "10.0.32.0/19", "AvailabilityZone", "us-east-1c")
+	role("prod-us-east-1-node", "/", "ours")
+	role("prod-us-east-1-cluster", "/", "theirs")
+	equal(t, "what a killed create left, with the twin in use", must(s.Resources(t.Context(), c, nil, "ours"))(t), []cloud.Resource{
+		{Address: "aws_vpc.this[0]", ImportID: vpc},
+		{Address: `aws_subnet.private["us-east-1a"]`, ImportID: subnet},
+		{Address: `aws_iam_role.this["node"]`, ImportID: "prod-us-east-1-node"},
+	})
+	s.completed(fmt.Sprintf("aws: {subnets: [%s, %s]}", subnet, theirs))
+	fails(t, s.Complete(t.Context(), s.file("aws: {subnets: ["+subnet+"]}"), nil), fault.Refused, "two zones")
+
+	s.createCluster("1.36", claim())
+	live := s.live()
+	recordOf(live).ResourcesVpcConfig.VpcId = &vpc
+	owned := map[string]string{ownerTag(live): "owned"}
+	ec2("CreateVolume", "volumeId", owned, "AvailabilityZone", "us-east-1a", "Size", "1") // a node's own disk
+	volume := ec2("CreateVolume", "volumeId", merged(owned, map[string]string{"CSIVolumeName": "pvc-1"}), "AvailabilityZone", "us-east-1a", "Size", "1")
+	snapshot := ec2("CreateSnapshot", "snapshotId", merged(owned, map[string]string{"CSIVolumeSnapshotName": "daily"}), "VolumeId", volume)
+	var balancer string
+	for _, cluster := range []string{"other", "prod"} {
+		balancer = s.api.Query(region, "elbv2", "CreateLoadBalancer", "Name", cluster, "Subnets.member.1", subnet,
+			"Tags.member.1.Key", "elbv2.k8s.aws/cluster", "Tags.member.1.Value", cluster)("LoadBalancerArn")
+	}
+	leftovers := must(s.Leftovers(t.Context(), live))(t)
+	equal(t, "leftovers", leftovers, []cloud.Leftover{
+		{Kind: cloud.LoadBalancer, ID: balancer, Name: "prod", Region: region},
+		{Kind: cloud.Volume, ID: volume, Name: "pvc-1", Region: region},
+		{Kind: cloud.Snapshot, ID: snapshot, Name: "daily", Region: region},
+	})
+	recordOf(live).ResourcesVpcConfig.VpcId, recordOf(live).CreatedAt = new("vpc-elsewhere"), new(time.Now().Add(time.Hour))
+	equal(t, "leftovers of a later cluster of the same name", len(must(s.Leftovers(t.Context(), live))(t)), 0)
+	for _, leftover := range leftovers {
+		for _, exists := range []bool{true, false} {
+			equal(t, leftover.ID+" exists", must(s.LeftoverExists(t.Context(), leftover))(t), exists)
+			rig.Check(t, s.DeleteLeftover(t.Context(), leftover))
+		}
+	}
+}
