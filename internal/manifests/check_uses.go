@@ -46,11 +46,7 @@ func Uses(text []byte) (uses []compat.Use, first error) {
 }
 
 func readBatch(batch []byte) ([]Document, error) {
-	marks := 0
-	for _, mark := range []string{",", ":", "- ", "-\n", "-\r", "[", "?"} {
-		marks += bytes.Count(batch, []byte(mark))
-	}
-	if marks > maxMarks {
+	if marksIn(batch) > maxMarks {
 		return nil, fault.Invalid("%w: a document with more than %d values", errTooComplex, maxMarks).Fix("Put each object in a document of its own.")
 	}
 	return ReadDocuments("", batch)

@@ -23,6 +23,8 @@ const MaxBytes = 32 << 20
 
 const (
 	maxDepth = 200
+	// maxFileMarks bounds the values in a file, each of which takes some 400 bytes once parsed.
+	maxFileMarks = 2_000_000
 	// maxAliased bounds the bytes that a file's aliases may add to it, at aliasedValueCost for each value beside its text.
 	maxAliased       = 16 << 20
 	aliasedValueCost = 32
@@ -44,6 +46,9 @@ type Document struct {
 // ReadDocuments parses a file's bytes, reading values as kubectl does. It leaves out empty documents and unwraps
 // lists. With an error, it returns the documents before it.
 func ReadDocuments(file string, data []byte) ([]Document, error) {
+	if marksIn(data) > maxFileMarks {
+		return nil, fault.Invalid("%w: more than %d values", errTooComplex, maxFileMarks).At(file, 0).Fix("Split the file, or check that it is the right one.")
+	}
 	var documents []Document
 	decoder := yaml.NewDecoder(bytes.NewReader(yamlEscapes(data)))
 	values := converter{file: file}
@@ -63,6 +68,14 @@ func ReadDocuments(file string, data []byte) ([]Document, error) {
 			documents = unwrap(documents, Document{File: file, node: node.Content[0], repeated: values.repeated}, value)
 		}
 	}
+}
+
+// marksIn counts the punctuation that could start a value.
+func marksIn(data []byte) (marks int) {
+	for _, mark := range []string{",", ":", "- ", "-\n", "-\r", "[", "?"} {
+		marks += bytes.Count(data, []byte(mark))
+	}
+	return marks
 }
 
 // yamlEscapes rewrites the two escapes of JSON that the YAML parser lacks: a slash, and a surrogate pair.

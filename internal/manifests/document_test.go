@@ -52,8 +52,9 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	for text, want := range map[string]string{
-		bomb:         "aliases expand",
-		"a: &a [*a]": "stdin:1: too complex",
+		bomb:                                    "aliases expand",
+		strings.Repeat("- a\n", maxFileMarks+1): "more than 2000000 values",
+		"a: &a [*a]":                            "stdin:1: too complex",
 		strings.Repeat("[", 500) + strings.Repeat("]", 500):                      "nested more than",
 		"kind: A\nmetadata: {}\nkind: B":                                         "stdin:3: the key kind is repeated",
 		"kind: A\nname: {{ .Values.name }}":                                      "stdin:2: a key is not plain text",
