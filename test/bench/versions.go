@@ -32,7 +32,9 @@ func help(s *scene) error {
 
 func check(s *scene) error {
 	for _, name := range []string{"digitalocean", "aws", "google"} {
-		s.cloud(name).Server().SetLatency(apiLatency)
+		cloud := s.cloud(name)
+		cloud.Offer("1.32", "1.33", "1.34", "1.35", "1.36", "1.37") // eksctl stops unless its own default is among them
+		cloud.Server().SetLatency(apiLatency)
 	}
 	if err := s.write("versions.yaml", pins); err != nil {
 		return err
