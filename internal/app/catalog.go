@@ -9,13 +9,17 @@ import (
 
 // Catalog is the regions and sizes that a cloud offers for a new cluster.
 func (a *App) Catalog(ctx context.Context, name string, scope cloud.Scope) (cloud.Catalog, error) {
-	policy, bad := a.Calendar.Cloud(name)
-	if bad != nil {
-		return cloud.Catalog{}, bad
-	}
-	session, err := a.Auditor(versions.Empty()).Session(ctx, policy.Name)
+	session, err := a.login(ctx, name)
 	if err != nil {
 		return cloud.Catalog{}, err
 	}
 	return session.Catalog(ctx, scope)
+}
+
+func (a *App) login(ctx context.Context, name string) (cloud.Session, error) {
+	policy, bad := a.Calendar.Cloud(name)
+	if bad != nil {
+		return nil, bad
+	}
+	return a.Auditor(versions.Empty()).Session(ctx, policy.Name)
 }

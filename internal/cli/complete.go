@@ -50,3 +50,13 @@ func (c *cli) cloudsFlag(cmd *cobra.Command, clouds *[]string) {
 	cmd.Flags().StringSliceVar(clouds, "cloud", nil, "only this `CLOUD`: digitalocean, aws or google; may be repeated")
 	c.completeFlag(cmd, "cloud", c.cloudNames)
 }
+
+// firstArgument completes a command's one argument.
+func (c *cli) firstArgument(words func() []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return c.completion(words)(cmd, args, typed)
+	}
+}

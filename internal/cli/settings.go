@@ -88,7 +88,7 @@ func (c *cli) open(cmd *cobra.Command) error {
 func flagOnly(name string) bool {
 	prefix, _, _ := strings.Cut(name, "-")
 	return slices.Contains([]string{"allow", "force", "delete"}, prefix) || slices.Contains([]string{
-		"yes", "prune", "ignore-blockers", "overwrite", "install-terraform", "merge",
+		"yes", "prune", "ignore-blockers", "overwrite", "merge",
 		"cluster", "kubeconfig", "context", "filename", "to", "in", "kubernetes", "directory", "help", "version",
 	}, name)
 }

@@ -38,8 +38,12 @@ func (c *cli) progress(cmd *cobra.Command, title string, work func(context.Conte
 	if err != nil {
 		return err
 	}
+	attended := isTerminal(c.In) && isTerminal(c.Err)
 	return ui.Run(cmd.Context(), ui.Options{
-		In: c.In, Out: c.Out, Err: c.Err, Title: title, Interactive: c.interactive() && format == report.Table,
+		In: c.In, Out: c.Out, Err: c.Err, Title: title, Interactive: attended,
 		JSON: format == report.JSON, Verbose: c.app.Log.GetLevel() <= zerolog.DebugLevel,
-	}, work)
+	}, func(ctx context.Context, console event.Console) error {
+		console.Unattended = !attended
+		return work(ctx, console)
+	})
 }

@@ -82,4 +82,6 @@ type Confirm func(context.Context, Question) error
 type Console struct {
 	Sink
 	Confirm Confirm
+	// Unattended means that Confirm will refuse, so work that is sure to need it can ask first and fail at once.
+	Unattended bool
 }

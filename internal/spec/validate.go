@@ -83,3 +83,12 @@ func (c *Cluster) normalizePool(pool *Pool, at string) error {
 	}
 	return nil
 }
+
+// Check normalizes and checks a cluster that was made from flags, whose region may still be open.
+func (c *Cluster) Check(policy *versions.Policy) error {
+	if c.Region == "" {
+		defer func() { c.Region = "" }()
+		c.Region = "any"
+	}
+	return c.normalize(policy)
+}

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/kube"
+)
+
+func (c *cli) kubeconfigCommand() *cobra.Command {
+	var request app.ClusterRequest
+	var merge bool
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "kubeconfig NAME",
+		Short: "Write a kubeconfig whose credentials renew themselves",
+		Long:  "Write clusters/NAME/kubeconfig. It holds no secret: kubectl runs kfctl token whenever it needs one.",
+	}, &request, func(ctx context.Context, console event.Console) error {
+		return c.app.Kubeconfig(ctx, console, app.KubeconfigRequest{Name: request.Name, Merge: merge})
+	})
+	cmd.Flags().BoolVar(&merge, "merge", false, "add it to your own kubeconfig, keeping every other entry and the current context")
+	return cmd
+}
+
+func (c *cli) tokenCommand() *cobra.Command {
+	var cloud, region, id string
+	cmd := &cobra.Command{
+		Use:   "token --cloud CLOUD --region REGION --cluster ID",
+		Short: "Print a short-lived credential; kubeconfigs run this",
+		Args:  arguments(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			token, err := c.app.Token(cmd.Context(), cloud, region, id)
+			if err != nil {
+				return err
+			}
+			credential, err := kube.ExecCredential(token.Value, token.Expires)
+			if err == nil {
+				_, err = c.Out.Write(credential)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&cloud, "cloud", "", "`CLOUD`: digitalocean, aws or google")
+	cmd.Flags().StringVar(&region, "region", "", "the cluster's `REGION`")
+	cmd.Flags().StringVar(&id, "cluster", "", "the cluster's `ID` in its cloud")
+	for _, flag := range []string{"cloud", "region", "cluster"} {
+		_ = cmd.MarkFlagRequired(flag) // fails only for a flag that does not exist
+	}
+	c.completeFlag(cmd, "cloud", c.cloudNames)
+	return cmd
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/event"
+)
+
+func (c *cli) placeFlags(cmd *cobra.Command, request *app.CreateRequest) {
+	cmd.Flags().StringVar(&request.Cloud, "cloud", "", "`CLOUD`: digitalocean, aws or google")
+	cmd.Flags().StringVar(&request.Region, "region", "", "`REGION`, or a zone on Google (default: the pin's, the login's, or the cloud's)")
+	cmd.Flags().StringVar(&request.Project, "project", "", "Google `PROJECT` (default: the pin's, or the login's)")
+	c.completeFlag(cmd, "cloud", c.cloudNames)
+}
+
+func (c *cli) createCommand() *cobra.Command {
+	var request app.CreateRequest
+	cmd := &cobra.Command{
+		Use:   "create [NAME]",
+		Short: "Write a cluster.yaml, and create the cluster",
+		Long: "Check the pin, region and sizes against the cloud, write clusters/NAME/cluster.yaml, and apply it. NAME defaults\n" +
+			"to kfctl-CLOUD. A cluster.yaml that exists is never rewritten, so running it again resumes. With no --cloud, on\n" +
+			"a terminal, it opens a form.",
+		Example: "  kfctl create --cloud digitalocean\n  kfctl create prod --cloud aws --region eu-west-1 --state s3://acme-state/kfctl\n" +
+			"  kfctl create prod --cloud google --no-apply",
+		Args:              arguments(cobra.MaximumNArgs(1)),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			request.Name, request.Yes = strings.Join(args, ""), c.yes
+			if request.Cloud == "" && c.interactive() && !slices.Contains(c.clusterNames(), request.Name) {
+				if request, err = c.createForm(cmd, request); err != nil {
+					return err
+				}
+			}
+			return c.progress(cmd, strings.TrimSpace("kfctl create "+request.Name), func(ctx context.Context, console event.Console) error {
+				return c.app.Create(ctx, console, request)
+			})
+		},
+	}
+	c.placeFlags(cmd, &request)
+	cmd.Flags().StringVar(&request.Size, "size", "", "`SIZE` of the nodes (default: a small one)")
+	cmd.Flags().IntVar(&request.Nodes, "nodes", 0, "`N` nodes, in all zones together")
+	cmd.Flags().StringVar(&request.Kubernetes, "kubernetes", "", "hold this cluster at a `VERSION` apart from its cloud's pin")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the plan and the cluster.yaml; write and create nothing")
+	cmd.Flags().BoolVar(&request.NoApply, "no-apply", false, "write the files and stop, to edit or review them before kfctl apply")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "no-apply")
+	c.completeFlag(cmd, "kubernetes", c.minorNames)
+	c.planFlags(cmd, &request.ClusterRequest)
+	return cmd
+}
+
+func (c *cli) importCommand() *cobra.Command {
+	var request app.CreateRequest
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "import NAME",
+		Short: "Adopt a cluster that is already running",
+		Long: "Write cluster.yaml from what is live, and take the cluster into a state. In the cloud it changes only tags.\n" +
+			"What the cluster only refers to, such as someone else's network, is never destroyed.",
+		Example: "  kfctl import prod --cloud aws --region eu-west-1",
+	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Import(ctx, console, request) })
+	c.placeFlags(cmd, &request)
+	stateFlag(cmd, &request.ClusterRequest)
+	c.renderFlags(cmd, &request.ClusterRequest)
+	return cmd
+}

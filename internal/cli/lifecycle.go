@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// clusterCommand makes a command of long work on the cluster that its one argument names.
+func (c *cli) clusterCommand(cmd *cobra.Command, request *app.ClusterRequest, work func(context.Context, event.Console) error) *cobra.Command {
+	cmd.Args = arguments(cobra.ExactArgs(1))
+	cmd.ValidArgsFunction = c.firstArgument(c.clusterNames)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Name, request.Yes = args[0], c.yes
+		return c.progress(cmd, cmd.CommandPath()+" "+request.Name, work)
+	}
+	return cmd
+}
+
+// renderFlags belong on every command that writes a cluster's Terraform.
+func (c *cli) renderFlags(cmd *cobra.Command, request *app.ClusterRequest) {
+	cmd.Flags().BoolVar(&request.Overwrite, "overwrite", false, "overwrite generated files that have been edited")
+	c.clockFlags(cmd.Flags())
+}
+
+func stateFlag(cmd *cobra.Command, request *app.ClusterRequest) {
+	cmd.Flags().StringVar(&request.State, "state", "", "where state is kept: local, or an s3://, gs:// or postgres:// `URL`; it must agree with cluster.yaml")
+}
+
+// planFlags belong on create, plan and apply.
+func (c *cli) planFlags(cmd *cobra.Command, request *app.ClusterRequest) {
+	cmd.Flags().StringArrayVar(&request.AllowDestroy, "allow-destroy", nil, "let the plan delete or replace the resource at this `ADDRESS`; may be repeated")
+	cmd.Flags().BoolVar(&request.UpgradeProviders, "upgrade-providers", false, "move the lock file to the newest providers that the templates allow")
+	stateFlag(cmd, request)
+	c.renderFlags(cmd, request)
+}
+
+func (c *cli) renderCommand() *cobra.Command {
+	var request app.ClusterRequest
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "render NAME",
+		Short: "Write a cluster's Terraform, and run nothing",
+		Long:  "Write clusters/NAME/terraform/, which works without kfctl. A cluster that exists is rendered at its live version.",
+	}, &request, func(ctx context.Context, console event.Console) error { return c.app.Render(ctx, console, request) })
+	c.renderFlags(cmd, &request)
+	return cmd
+}
+
+func (c *cli) planCommand() *cobra.Command {
+	var request app.ClusterRequest
+	var exitCode bool
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:     "plan NAME",
+		Short:   "Show what apply would change",
+		Long:    "Show what apply would change. A plan that would delete or replace the cluster or its network exits 4.",
+		Example: "  kfctl plan prod --exit-code",
+	}, &request, func(ctx context.Context, console event.Console) error {
+		changes, err := c.app.Plan(ctx, console, request)
+		if err == nil && changes && exitCode {
+			return exit(fault.Findings)
+		}
+		return err
+	})
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 2 if there are changes")
+	c.planFlags(cmd, &request)
+	return cmd
+}
+
+func (c *cli) applyCommand() *cobra.Command {
+	var request app.ClusterRequest
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "apply NAME",
+		Short: "Make a cluster match its cluster.yaml",
+		Long: "Save a plan, show it, ask, and apply that very plan. It never changes a live cluster's version, and never\n" +
+			"deletes or replaces the cluster or its network without --allow-destroy. After a failure, run it again.",
+	}, &request, func(ctx context.Context, console event.Console) error { return c.app.Apply(ctx, console, request) })
+	c.planFlags(cmd, &request)
+	return cmd
+}
+
+func (c *cli) upgradeCommand() *cobra.Command {
+	var request app.UpgradeRequest
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "upgrade NAME",
+		Short: "Move a cluster to its pin, one minor at a time",
+		Long: "Show the whole route, check what blocks it, then move the control plane, nodes and managed add-ons step by\n" +
+			"step, waiting until the cloud reports each. It never downgrades. After a failure, run it again.",
+		Example: "  kfctl upgrade prod\n  kfctl upgrade prod --to 1.37 --dry-run",
+	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Upgrade(ctx, console, request) })
+	c.minorFlag(cmd, &request.To, "go to this `MINOR` in place of the pin")
+	cmd.Flags().BoolVar(&request.IgnoreBlockers, "ignore-blockers", false, "go ahead although something is known to break")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the route and what blocks it, and change nothing")
+	stateFlag(cmd, &request.ClusterRequest)
+	c.renderFlags(cmd, &request.ClusterRequest)
+	return cmd
+}
+
+func (c *cli) destroyCommand() *cobra.Command {
+	var request app.DestroyRequest
+	cmd := c.clusterCommand(&cobra.Command{
+		Use:   "destroy NAME",
+		Short: "Delete a cluster, and say what still bills",
+		Long: "List what goes and ask for the cluster's name. Load balancers that Kubernetes made are removed first, and\n" +
+			"volumes are kept. After a failure, run it again: the state is kept until it is empty.",
+	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Destroy(ctx, console, request) })
+	cmd.Flags().BoolVar(&request.DeleteVolumes, "delete-volumes", false, "also delete the volumes and snapshots that Kubernetes made, with their data")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "list what would go, and change nothing")
+	cmd.Flags().DurationVar(&request.Timeout, "timeout", 10*time.Minute, "how long to wait for a load balancer, volume or network to be let go")
+	stateFlag(cmd, &request.ClusterRequest)
+	return cmd
+}

@@ -1,0 +1,252 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/tfexec"
+)
+
+// Plan shows what Apply would do, and writes no state.
+func (j Job) Plan(ctx context.Context) (Outcome, error) {
+	return j.do(ctx, func(r *run) (Outcome, error) {
+		p, err := r.propose(ctx, false)
+		if err != nil {
+			return Outcome{}, err
+		}
+		inside, err := r.planBootstrap(ctx)
+		if len(p.changes()) == 0 && !inside {
+			return Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}, err
+		}
+		return Outcome{Message: "Nothing was changed: this is only the plan.", Next: "kfctl apply " + r.Spec.Name, Changes: true}, err
+	})
+}
+
+// Apply makes the cluster match its cluster.yaml, creating it if need be. It never changes a live cluster's version.
+func (j Job) Apply(ctx context.Context) (Outcome, error) {
+	return j.do(ctx, func(r *run) (Outcome, error) {
+		if err := r.checkLasting(); err != nil {
+			return Outcome{}, err
+		}
+		p, err := r.propose(ctx, true)
+		if err != nil {
+			return Outcome{}, err
+		}
+		created := p.does(r.info.ClusterAddress(), event.Create, event.Replace)
+		if err := r.carryOut(ctx, p, created); err != nil {
+			return Outcome{}, err
+		}
+		inside, err := r.applyBootstrap(ctx, created)
+		outcome := Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}
+		if len(p.changes()) > 0 || inside {
+			outcome = Outcome{Message: r.standing(), Next: "kfctl kubeconfig " + r.Spec.Name, Changes: true}
+		}
+		return outcome, err
+	})
+}
+
+func (r *run) standing() string {
+	return fmt.Sprintf("%s is %s on %s in %s, at Kubernetes %s.", r.Spec.Name, r.live.Health, r.policy.Title, r.live.Region, r.live.Version)
+}
+
+func (r *run) createQuestion() event.Question {
+	return event.Question{Text: fmt.Sprintf("Create %s on %s in %s?", r.Spec.Name, r.policy.Title, r.Spec.Region)}
+}
+
+// prepare does all that comes before a plan. A new cluster's settings are checked before any file is written.
+func (r *run) prepare(ctx context.Context, applying bool) error {
+	if err := r.observe(ctx); err != nil {
+		return err
+	}
+	if err := r.loadBootstrap(ctx); err != nil {
+		return err
+	}
+	_, noFile := os.Stat(r.Spec.Path)
+	_, notRendered := os.Stat(r.terraformPath(variablesFile))
+	isNew := len(r.named) == 0 && notRendered != nil
+	switch {
+	case isNew:
+		if err := r.resolve(ctx, nil); err != nil {
+			return err
+		}
+		if applying && r.Console.Unattended {
+			if err := r.confirm(ctx, r.createQuestion()); err != nil {
+				return err
+			}
+		}
+	case noFile != nil && notRendered != nil:
+		r.state = &tfexec.State{}
+		return r.refuseStranger(&r.named[0])
+	}
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	if applying {
+		if err := r.settle(ctx, cloud.Creating, cloud.Deleting); err != nil {
+			return err
+		}
+	}
+	if !isNew || r.live != nil {
+		if err := r.resolveInPlace(ctx); err != nil {
+			return err
+		}
+	}
+	if _, _, err := r.compare(); err != nil {
+		return err
+	}
+	return r.save()
+}
+
+// resolveInPlace is resolve, after the guard has seen a change of region: not every provider's plan shows one.
+func (r *run) resolveInPlace(ctx context.Context) error {
+	if r.live == nil || r.live.Region == r.Spec.Region {
+		return r.resolve(ctx, r.live)
+	}
+	attribute := "region"
+	if saved, _ := r.state.Find(r.info.ClusterAddress()); saved.Text("location") != "" {
+		attribute = "location"
+	}
+	moved := tfexec.Change{Type: r.info.ClusterType, Change: event.Change{
+		Address: r.info.ClusterAddress(), Action: event.Replace,
+		Fields: []event.Field{{Path: attribute, Before: r.live.Region, After: r.Spec.Region, ForcesReplacement: true}},
+	}}
+	if err := r.guard([]tfexec.Change{moved}, false); err != nil {
+		return err
+	}
+	return r.resolve(ctx, nil)
+}
+
+// propose saves a plan, shows it, and has the guard pass it. Only then are the rendered files written.
+func (r *run) propose(ctx context.Context, applying bool) (proposal, error) {
+	if err := r.prepare(ctx, applying); err != nil {
+		return proposal{}, err
+	}
+	p, err := r.planWithRecovery(ctx, applying)
+	if err != nil {
+		return p, err
+	}
+	if !p.does(r.info.ClusterAddress(), event.Replace) {
+		if p.chores, err = r.chores(ctx, false); err != nil {
+			return p, err
+		}
+	}
+	if changes := p.changes(); len(changes) > 0 {
+		r.show("Plan for "+r.Spec.Name, changes)
+	}
+	if err := r.guard(p.changes(), applying && r.Yes); err != nil {
+		return p, err
+	}
+	if err := r.checkAgreement(p); err != nil {
+		return p, err
+	}
+	return p, r.publish()
+}
+
+func (r *run) planWithRecovery(ctx context.Context, applying bool) (proposal, error) {
+	resuming, address := claimOf(r.state).id != "", r.info.ClusterAddress()
+	if _, listed := r.state.Find(address); listed && r.live == nil {
+		r.warn("%s is in the state but no longer in %s.", r.Spec.Name, r.policy.Title)
+	}
+	if applying {
+		if err := r.untaint(ctx); err != nil {
+			return proposal{}, err
+		}
+		if err := r.stakeClaim(ctx); err != nil {
+			return proposal{}, err
+		}
+	}
+	p, err := r.savePlan(ctx)
+	if err == nil && resuming {
+		p, err = r.takeBack(ctx, p, applying)
+	}
+	if err == nil && !applying {
+		err = r.dropNeedlessReplacements(ctx, p)
+	}
+	if err != nil || !p.does(address, event.Replace) || !r.allows(address) {
+		return p, err
+	}
+	// Its successor is a new cluster: the version that the old one runs may no longer be on offer.
+	if err := r.resolve(ctx, nil); err != nil {
+		return p, err
+	}
+	if applying {
+		if _, err := r.setDeletionLock(ctx, false); err != nil {
+			return p, err
+		}
+	}
+	return r.savePlan(ctx)
+}
+
+// dropNeedlessReplacements makes a plan that may not write state show what apply will do.
+func (r *run) dropNeedlessReplacements(ctx context.Context, p proposal) error {
+	kept, err := r.healthyTainted(ctx)
+	for i, change := range p.Changes {
+		if slices.Contains(kept, change.Address) {
+			p.Changes[i].Change = event.Change{Address: change.Address, Action: event.Import, Reason: "an earlier run did not see it finish; it is healthy, so apply keeps it"}
+		}
+	}
+	return err
+}
+
+// carryOut asks, applies the saved plan, and does the chores.
+func (r *run) carryOut(ctx context.Context, p proposal, created bool) error {
+	question := event.Question{Text: "Apply these changes to " + r.Spec.Name + "?"}
+	if r.live == nil {
+		question = r.createQuestion()
+	}
+	if len(p.changes()) > 0 {
+		if err := r.confirm(ctx, question); err != nil {
+			return err
+		}
+	} else if !p.Pending {
+		return nil
+	}
+	if created {
+		r.extraEnv = r.info.CreateEnv
+	}
+	if p.Pending {
+		if err := r.applySaved(ctx, "Apply"); err != nil {
+			return err
+		}
+	}
+	if r.imports, r.extraEnv = nil, nil; created {
+		r.live = nil
+	}
+	if err := r.findOwn(ctx); err != nil {
+		return err
+	}
+	// They are listed anew, since the apply has changed the cluster. One that loses something needs to have been shown.
+	chores, err := r.chores(ctx, false)
+	if err != nil {
+		return err
+	}
+	chores = slices.DeleteFunc(chores, func(chore cloud.Chore) bool {
+		shown := func(c cloud.Chore) bool { return c.Change.Address == chore.Change.Address && c.Change.Action == chore.Change.Action }
+		return chore.Change.Action.Destructive() && !slices.ContainsFunc(p.chores, shown)
+	})
+	if err := r.doChores(ctx, chores); err != nil {
+		return err
+	}
+	return r.publishLive(ctx)
+}
+
+// findOwn looks for a cluster that must be there. A cloud's lists can trail its writes.
+func (r *run) findOwn(ctx context.Context) error {
+	return poll(ctx, r.policy.Title+" to list "+r.Spec.Name, time.Minute, func() (bool, error) {
+		err := r.refresh(ctx)
+		return r.live != nil, err
+	})
+}
+
+// publishLive leaves the rendered files as the next plan would write them.
+func (r *run) publishLive(ctx context.Context) error {
+	if err := r.render(ctx, r.live, cloud.Versions{ControlPlane: r.live.Version}); err != nil {
+		return err
+	}
+	return r.publish()
+}

@@ -1,0 +1,163 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/tfexec"
+)
+
+const claimAddress = "terraform_data.claim"
+
+// claim is a state's record of the one cluster that it owns. Its ID is tagged on all that the state creates.
+type claim struct{ id, name, account string }
+
+func claimOf(state *tfexec.State) claim {
+	if state == nil {
+		return claim{}
+	}
+	saved, _ := state.Find(claimAddress)
+	return claim{saved.Text("id"), saved.Text("input", "value", "name"), saved.Text("input", "value", "account")}
+}
+
+// claimed is the live cluster that carries this state's claim. Of twins, it is the one that the state holds.
+func (r *run) claimed() *cloud.Live {
+	id := claimOf(r.state).id
+	if id == "" {
+		return nil
+	}
+	saved, _ := r.state.Find(r.info.ClusterAddress())
+	return cmp.Or(
+		r.first(func(live cloud.Live) bool { return live.Claim == id && live.StateID == saved.Text("id") }),
+		r.first(func(live cloud.Live) bool { return live.Claim == id && live.Health != cloud.Deleting }),
+		r.first(func(live cloud.Live) bool { return live.Claim == id }),
+	)
+}
+
+// open takes the cluster's folder, reads its state, and refuses unless the account, the name and the live cluster
+// agree with that state.
+func (r *run) open(ctx context.Context) error {
+	if err := r.openState(ctx); err != nil {
+		return err
+	}
+	// After a change of region in cluster.yaml, the cluster is still where the state says.
+	saved, _ := r.state.Find(r.info.ClusterAddress())
+	if region := cmp.Or(saved.Text("location"), saved.Text("region")); region != "" && region != r.Spec.Region && r.claimed() == nil {
+		there, err := r.session.Find(ctx, cloud.Scope{Region: region, Project: r.Spec.Project}, r.Spec.Name)
+		if err != nil {
+			return unanswered(err)
+		}
+		r.named = slices.Concat(there, r.named)
+	}
+	if r.live = r.claimed(); r.live != nil {
+		r.warnOfTwins()
+		return nil
+	}
+	if stranger := r.first(func(live cloud.Live) bool { return live.Health != cloud.Deleting }); stranger != nil {
+		return r.refuseStranger(stranger)
+	}
+	if backup, found := r.lostState(); found {
+		r.warn("The state of %s is missing, and what it made may still bill. To put back the copy in %s, stop now and run: kfctl state restore %s", r.Spec.Name, backup, r.Spec.Name)
+	}
+	return nil
+}
+
+// openState is the part of open that does not depend on the live cluster.
+func (r *run) openState(ctx context.Context) error {
+	if err := r.lockFolder(); err != nil {
+		return err
+	}
+	if _, err := os.Stat(r.terraformPath(unsavedState)); err == nil {
+		return r.unsaved(fault.Refused, "an earlier run could not write its state to the backend")
+	}
+	if err := r.readState(ctx); err != nil {
+		return err
+	}
+	if err := r.setAsideStaleState(); err != nil {
+		return err
+	}
+	switch owner := claimOf(r.state); {
+	case owner.id == "" && !r.state.Empty():
+		return fault.Refuse("the state of %s has no claim, so kfctl did not make it or it has been edited", r.Spec.Name).
+			Fix("Move it away, then adopt the cluster: %s", r.importCommand())
+	case owner.id == "":
+		return nil
+	case owner.name != r.Spec.Name:
+		return fault.Refuse("the state in %s belongs to the cluster %s, not to %s", r.Spec.Dir(), owner.name, r.Spec.Name).
+			Fix("If the folder is a copy, delete its terraform folder to start a new cluster. If it was renamed, give it back the name %s.", owner.name)
+	case owner.account != r.account:
+		return fault.Refuse("the state of %s belongs in account %s, and the login is for %s", r.Spec.Name, owner.account, r.account).
+			Fix("Log in to that account. %s", r.info.LoginHelp)
+	}
+	return r.checkNotACopy()
+}
+
+func (r *run) warnOfTwins() {
+	for _, live := range r.named {
+		if live.Claim == r.live.Claim && live.ID != r.live.ID && live.Health != cloud.Deleting {
+			r.warn("A second cluster, %s, carries this state's claim and bills too. kfctl manages %s; delete the other in %s.", live.ID, r.live.ID, r.policy.Title)
+		}
+	}
+}
+
+func (r *run) refuseStranger(live *cloud.Live) error {
+	refusal := fault.Refuse("%s has a cluster named %s in %s, and this state does not own it", r.policy.Title, live.Name, live.Region)
+	adopt := strings.Replace(r.importCommand(), "--region "+r.Spec.Region, "--region "+live.Region, 1)
+	if backup, found := r.orphanedBackup(live.Claim); found {
+		return refusal.Fix("Its state is missing, and a copy is in %s. To put it back: kfctl state restore %s\nOr adopt the cluster anew: %s", backup, r.Spec.Name, adopt)
+	}
+	if live.Claim != "" {
+		return refusal.Fix("Another kfctl state claims it. Work where that state is, and share it with kfctl state move.\nTo take the cluster over instead: %s", adopt)
+	}
+	return refusal.Fix("Choose another name, or adopt it: %s", adopt)
+}
+
+func (r *run) importCommand() string {
+	return "kfctl import " + r.Spec.Name + " --cloud " + r.Spec.Cloud + " --region " + r.Spec.Region
+}
+
+// checkLasting refuses to leave the only state on a CI runner, which is thrown away.
+func (r *run) checkLasting() error {
+	if ci := strings.ToLower(os.Getenv("CI")); ci == "" || ci == "false" || ci == "0" || r.Spec.State != "" {
+		return nil
+	}
+	return fault.Refuse("CI is set and the state of %s is local, so it would be lost with this machine", r.Spec.Name).
+		Fix("Keep it in s3://, gs:// or postgres:// with --state or kfctl state move, or ask for it outright with --state local.")
+}
+
+// stakeClaim saves a claim before anything is made, so that whatever a broken run leaves can be recognised.
+func (r *run) stakeClaim(ctx context.Context) error {
+	if claimOf(r.state).id != "" {
+		return nil
+	}
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	// In a folder of its own, the claim needs no provider to be started.
+	files, err := r.templateFiles("common")
+	if err != nil {
+		return err
+	}
+	files[variablesFile] = encodeJSON(map[string]any{"name": r.Spec.Name, "account": r.account})
+	files[backendFile] = r.workBackend(2)
+	dir := r.workPath(".claim")
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := writeFiles(dir, files); err != nil {
+		return err
+	}
+	tf, err := r.tf.In(dir)
+	if err != nil {
+		return err
+	}
+	return r.writeState(ctx, func() error {
+		if err := tf.InitBackend(ctx); err != nil {
+			return err
+		}
+		return tf.ApplyOnly(ctx, claimAddress)
+	})
+}

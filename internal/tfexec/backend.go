@@ -1,0 +1,93 @@
+package tfexec
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// The types of backend, by Terraform's names.
+const (
+	Local    = "local"
+	S3       = "s3"
+	GCS      = "gcs"
+	Postgres = "pg"
+)
+
+// Backend is where one cluster's state is kept.
+type Backend struct {
+	Type     string
+	Settings map[string]any
+}
+
+// ParseBackend reads a state URL. The cluster's name is always part of the key. No error repeats the URL, which
+// may hold a password.
+func ParseBackend(text, cluster string) (Backend, *fault.Error) {
+	if text == "" || strings.EqualFold(text, Local) {
+		return Backend{Type: Local}, nil
+	}
+	const forms = "Write local, s3://BUCKET/PREFIX, gs://BUCKET/PREFIX or postgres://USER@HOST/DATABASE."
+	address, err := url.Parse(text)
+	if err != nil {
+		return Backend{}, fault.Invalid("state is not a URL").Fix(forms)
+	}
+	query, prefix := address.Query(), path.Join(path.Clean("/"+address.Path), cluster)[1:]
+	_, hasPassword := address.User.Password()
+	for key := range query {
+		hasPassword = hasPassword || strings.Contains(strings.ToLower(key), "password")
+	}
+	if endpoint, err := url.Parse(query.Get("endpoint")); hasPassword || err == nil && endpoint.User != nil {
+		return Backend{}, fault.Invalid("the state URL holds a password, and cluster.yaml is meant to be committed").
+			Fix("Take it out. PostgreSQL reads PGPASSWORD or ~/.pgpass, and S3 the AWS_* variables or a profile.")
+	}
+	switch {
+	case address.Scheme == "postgres" || address.Scheme == "postgresql":
+		return Backend{Postgres, map[string]any{"conn_str": address.String(), "schema_name": "kfctl_" + strings.ReplaceAll(cluster, "-", "_")}}, nil
+	case address.Host == "" || address.User != nil:
+	case address.Scheme == "gs":
+		return Backend{GCS, map[string]any{"bucket": address.Host, "prefix": prefix}}, onlyOptions(query)
+	case address.Scheme == "s3":
+		return s3Backend(address.Host, prefix, query), onlyOptions(query, "region", "endpoint", "profile")
+	}
+	return Backend{}, fault.Invalid("state is not a URL that kfctl knows").Fix(forms)
+}
+
+func onlyOptions(query url.Values, known ...string) *fault.Error {
+	for key := range query {
+		if !slices.Contains(known, key) {
+			return fault.Invalid("the state URL has the unknown option %q", key).Fix("The options here are: %s.", cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
+	return nil
+}
+
+func s3Backend(bucket, prefix string, query url.Values) Backend {
+	settings := map[string]any{"bucket": bucket, "key": prefix + "/terraform.tfstate", "use_lockfile": true}
+	if endpoint := query.Get("endpoint"); endpoint != "" {
+		if !strings.Contains(endpoint, "://") {
+			endpoint = "https://" + endpoint
+		}
+		settings["endpoints"], settings["region"] = map[string]any{"s3": endpoint}, "us-east-1"
+		// Other stores have S3's API and none of the rest of AWS.
+		for _, key := range []string{
+			"use_path_style", "skip_credentials_validation", "skip_requesting_account_id", "skip_metadata_api_check", "skip_region_validation", "skip_s3_checksum",
+		} {
+			settings[key] = true
+		}
+	}
+	for _, key := range []string{"region", "profile"} {
+		if value := query.Get(key); value != "" {
+			settings[key] = value
+		}
+	}
+	return Backend{S3, settings}
+}
+
+// Block is the backend in Terraform's JSON syntax, where a backend's strings are literal.
+func (b Backend) Block() map[string]any {
+	return map[string]any{"terraform": map[string]any{"backend": map[string]any{b.Type: b.Settings}}}
+}

@@ -1,0 +1,137 @@
+package tfexec
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	terraform "github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// LockFile holds the providers that a folder has selected.
+const LockFile = ".terraform.lock.hcl"
+
+// ImportsFile is for import blocks alone, which make no difference to init.
+const ImportsFile = "zz_kfctl_imports.tf.json"
+
+// InitBackend prepares a folder that needs no provider.
+func (r *Runner) InitBackend(ctx context.Context) error { return r.init(ctx, false) }
+
+func (r *Runner) init(ctx context.Context, upgrade bool) error {
+	return r.run(ctx, "init", func(ctx context.Context, out *stream) error {
+		r.tf.SetStdout(out)
+		// Reconfigure: state moves only when kfctl is asked to move it.
+		return r.tf.Init(ctx, terraform.Reconfigure(true), terraform.Upgrade(upgrade))
+	})
+}
+
+func (r *Runner) marker() string { return filepath.Join(r.dir, ".terraform", "kfctl-initialised") }
+
+// Initialised reports whether nothing has changed since the last Init.
+func (r *Runner) Initialised() bool {
+	last, _ := os.ReadFile(r.marker())
+	return string(last) == r.fingerprint() && r.providersPresent()
+}
+
+// Init prepares the folder. Folders of one kind start from the same providers, and share one copy of them.
+func (r *Runner) Init(ctx context.Context, kind string, upgrade bool) error {
+	if err := os.RemoveAll(r.marker()); err != nil {
+		return err
+	}
+	seed, err := cachePath("lock-files", fmt.Sprintf("%s-%s.hcl", filepath.Base(r.Program), kind))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(seed), 0o700); err != nil {
+		return err
+	}
+	// Terraform takes no lock on its provider cache.
+	cache := flock.New(seed + ".lock")
+	if _, err := cache.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return err
+	}
+	defer func() { _ = cache.Unlock() }()
+	if err := r.initSeeded(ctx, seed, upgrade); err != nil {
+		return err
+	}
+	return textfile.Write(r.marker(), []byte(r.fingerprint()), textfile.Private)
+}
+
+// initSeeded gives a folder with no lock file the last one that was made: Terraform reuses a cached provider only if
+// the lock file has its checksum, and otherwise downloads it again over the copy that other runs are executing.
+func (r *Runner) initSeeded(ctx context.Context, seed string, upgrade bool) error {
+	lock := filepath.Join(r.dir, LockFile)
+	if _, err := os.Stat(lock); err == nil && !upgrade {
+		return r.init(ctx, false)
+	}
+	if !upgrade && copyFile(seed, lock) == nil {
+		err := r.init(ctx, false)
+		if !Mentions(err, "provider") {
+			return err
+		}
+		if err := os.Remove(lock); err != nil { // the seed's versions are no longer to be had, or no longer fit
+			return err
+		}
+	}
+	if err := r.init(ctx, upgrade); err != nil {
+		return err
+	}
+	if err := copyFile(lock, seed); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return textfile.Write(to, data, textfile.Public)
+}
+
+// fingerprint covers all that init depends on.
+func (r *Runner) fingerprint() string {
+	sum := sha256.New()
+	_, _ = fmt.Fprintln(sum, r.Program)
+	_ = filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".terraform":
+			return fs.SkipDir
+		case entry.Name() == ImportsFile:
+		case IsConfig(entry.Name()) || entry.Name() == LockFile:
+			data, _ := os.ReadFile(path)
+			_, _ = fmt.Fprintf(sum, "%s %d %s", entry.Name(), len(data), data)
+		}
+		return nil
+	})
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// IsConfig reports whether Terraform or OpenTofu reads a file of this name as configuration.
+func IsConfig(name string) bool {
+	if filepath.Ext(name) == ".json" {
+		name = name[:len(name)-len(".json")]
+	}
+	return slices.Contains([]string{".tf", ".tofu"}, filepath.Ext(name))
+}
+
+// providersPresent is false once the cache that the folder links into has been cleared.
+func (r *Runner) providersPresent() bool {
+	links, _ := fs.Glob(os.DirFS(r.dir), ".terraform/providers/*/*/*/*/*")
+	return !slices.ContainsFunc(links, func(link string) bool {
+		_, err := os.Stat(filepath.Join(r.dir, link))
+		return err != nil
+	})
+}

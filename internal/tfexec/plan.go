@@ -1,0 +1,125 @@
+package tfexec
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	terraform "github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/kfctl/kfctl/internal/event"
+)
+
+const planFile = "plan.tfplan"
+
+// Plan is the folder's saved plan.
+type Plan struct {
+	Changes []Change
+	// Pending is true if applying would do anything, even only to the outputs.
+	Pending bool
+}
+
+// Change is what will happen to one resource.
+type Change struct {
+	event.Change
+	Type string
+	// Tainted marks a replacement that is only due to a create which did not finish, and Deposed the old half of a
+	// replacement which did not.
+	Tainted, Deposed bool
+	After            map[string]any
+}
+
+// Plan saves a plan in the folder, and reads it. Given addresses, it plans to destroy those.
+func (r *Runner) Plan(ctx context.Context, destroy ...string) (*Plan, error) {
+	plan := &Plan{}
+	options := []terraform.PlanOption{terraform.Out(planFile), terraform.Destroy(len(destroy) > 0)}
+	for _, address := range destroy {
+		options = append(options, terraform.Target(address))
+	}
+	// Terraform keeps the mode of a file that is there.
+	if err := os.WriteFile(filepath.Join(r.dir, planFile), nil, 0o600); err != nil {
+		return nil, err
+	}
+	err := r.run(ctx, "plan", func(ctx context.Context, out *stream) (err error) {
+		plan.Pending, err = r.tf.PlanJSON(ctx, out, options...)
+		return err
+	})
+	if err != nil || !plan.Pending {
+		return plan, err
+	}
+	return plan, r.run(ctx, "show", func(ctx context.Context, out *stream) error {
+		saved, err := r.tf.ShowPlanFile(ctx, planFile, terraform.JSONNumber(true))
+		if err == nil {
+			plan.Changes = changesOf(saved, out.redact)
+		}
+		return err
+	})
+}
+
+// Apply applies the saved plan, and nothing else.
+func (r *Runner) Apply(ctx context.Context) error {
+	return r.run(ctx, "apply", func(ctx context.Context, out *stream) error {
+		return r.tf.ApplyJSON(ctx, out, terraform.DirOrPlan(planFile))
+	})
+}
+
+// ApplyOnly makes one resource with no saved plan, and touches no other.
+func (r *Runner) ApplyOnly(ctx context.Context, address string) error {
+	return r.run(ctx, "apply", func(ctx context.Context, out *stream) error {
+		return r.tf.ApplyJSON(ctx, out, terraform.Target(address))
+	})
+}
+
+// DiscardPlan removes the saved plan, which holds a copy of the state.
+func (r *Runner) DiscardPlan() { _ = os.Remove(filepath.Join(r.dir, planFile)) }
+
+func changesOf(plan *tfjson.Plan, redact func(string) string) []Change {
+	var changes []Change
+	for _, resource := range plan.ResourceChanges {
+		if resource.Mode == tfjson.DataResourceMode || resource.Change == nil {
+			continue
+		}
+		change := Change{
+			Change: event.Change{Address: resource.Address, Action: actionOf(resource.Change)},
+			Type:   resource.Type, Deposed: resource.DeposedKey != "",
+			Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
+		}
+		change.After, _ = resource.Change.After.(map[string]any)
+		switch change.Action {
+		case "":
+			continue
+		case event.Update, event.Import, event.Replace:
+			change.Fields = fieldsOf(resource.Change, redact)
+		}
+		switch {
+		case change.Tainted:
+			change.Reason = "its creation did not finish"
+		case change.Deposed:
+			change.Reason = "it has been replaced"
+		case strings.HasPrefix(string(resource.ActionReason), "delete_because"):
+			change.Reason = "it is no longer in the configuration"
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+func actionOf(change *tfjson.Change) event.Action {
+	switch actions := change.Actions; {
+	case actions.Delete():
+		return event.Delete
+	case actions.Forget():
+		return event.Forget
+	case actions.Create():
+		return event.Create
+	case !actions.Update() && !actions.NoOp():
+		return event.Replace // as is any mix of actions that a later Terraform adds: the guard then looks at it
+	case change.Importing != nil:
+		return event.Import
+	case actions.Update():
+		return event.Update
+	}
+	return ""
+}

@@ -1,0 +1,38 @@
+package tfexec
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/lib/pq"
+)
+
+// Holder returns who holds a lock. PostgreSQL keeps no record of that, so Terraform names the run that was refused;
+// the server's own list of connections has the answer.
+func (b Backend) Holder(ctx context.Context, reported *Lock) *Lock {
+	if b.Type != Postgres {
+		return reported
+	}
+	lock := &Lock{Holder: "another connection to the database"}
+	connector, err := pq.NewConnector(fmt.Sprint(b.Settings["conn_str"]))
+	if err != nil {
+		return lock
+	}
+	db := sql.OpenDB(connector)
+	defer func() { _ = db.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var name, process string
+	var since sql.NullTime
+	if db.QueryRowContext(ctx, `
+		SELECT coalesce(nullif(a.application_name, ''), a.usename), a.pid, a.backend_start
+		FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+		WHERE l.locktype = 'advisory' AND l.granted AND a.datname = current_database()
+		AND l.objid::bigint IN (SELECT id FROM `+pq.QuoteIdentifier(fmt.Sprint(b.Settings["schema_name"]))+`.states)`,
+	).Scan(&name, &process, &since) == nil {
+		lock.ID, lock.Holder, lock.Since = process, name, since.Time
+	}
+	return lock
+}

@@ -1,0 +1,164 @@
+package tfexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"strings"
+
+	terraform "github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/kfctl/kfctl/internal/event"
+)
+
+// Config is how Terraform is run.
+type Config struct {
+	Program string
+	// Credentials gives variables to add, and values never to show. It is asked before each command, since logins expire.
+	Credentials func(context.Context) (env map[string]string, secrets []string, err error)
+	// Log gets all of Terraform's messages, with secrets removed.
+	Log  io.Writer
+	Sink event.Sink
+}
+
+// Runner runs Terraform in one folder, one command at a time.
+type Runner struct {
+	Config
+	dir string
+	tf  *terraform.Terraform
+}
+
+// In returns a runner for a folder that exists.
+func (c Config) In(dir string) (*Runner, error) {
+	tf, err := terraform.NewTerraform(dir, c.Program)
+	if err != nil {
+		return nil, err
+	}
+	if runtime.GOOS != "windows" {
+		// By default the library kills Terraform a minute after an interrupt, which loses state.
+		err = tf.SetWaitDelay(0)
+	}
+	return &Runner{Config: c, dir: dir, tf: tf}, err
+}
+
+// Version is the program's version.
+func (r *Runner) Version(ctx context.Context) (string, error) {
+	var found string
+	err := r.run(ctx, "version", func(ctx context.Context, _ *stream) error {
+		version, _, err := r.tf.Version(ctx, false)
+		if err == nil {
+			found = version.String()
+		}
+		return err
+	})
+	return found, err
+}
+
+// run runs one command and turns its failure into Terraform's own diagnostics.
+func (r *Runner) run(ctx context.Context, name string, command func(context.Context, *stream) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	env, secrets, err := r.environment(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.tf.SetEnv(env); err != nil {
+		return err
+	}
+	out := newStream(r.Log, r.Sink, secrets)
+	out.log("$ terraform " + name)
+
+	// Linux kills the child when the thread that started it ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	forwarded, release := forwardInterrupt(ctx)
+	defer release()
+	err = command(forwarded, out)
+	// The JSON commands leave their writer installed, and a later show would copy secrets into it.
+	r.tf.SetStdout(io.Discard)
+
+	switch {
+	case ctx.Err() != nil: // first: the library's error may then wrap nil
+		return ctx.Err()
+	case err == nil:
+		return nil
+	}
+	text := strings.Join(out.errors, "\n\n")
+	if text == "" {
+		text = out.redact(withoutExitStatus(err.Error()))
+		out.log(text)
+	}
+	if held := parseLock(text); held != nil {
+		return held
+	}
+	return &Error{Command: name, Diagnostics: text}
+}
+
+func (r *Runner) environment(ctx context.Context) (env map[string]string, secrets []string, err error) {
+	env = map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			env[name] = value
+		}
+	}
+	if r.Credentials != nil {
+		var added map[string]string
+		if added, secrets, err = r.Credentials(ctx); err != nil {
+			return nil, nil, err
+		}
+		maps.Copy(env, added)
+	}
+	for name, value := range env {
+		if looksSecret(name, value) {
+			secrets = append(secrets, value)
+		}
+	}
+	env["CHECKPOINT_DISABLE"] = "1" // kfctl asks nobody but the clouds
+	delete(env, "TF_DATA_DIR")      // shared by two clusters, it would mix their backends
+	if env["TF_PLUGIN_CACHE_DIR"] == "" {
+		if env["TF_PLUGIN_CACHE_DIR"], err = cachePath("providers"); err == nil {
+			err = os.MkdirAll(env["TF_PLUGIN_CACHE_DIR"], 0o700)
+		}
+	}
+	return terraform.CleanEnv(env), secrets, err
+}
+
+func looksSecret(name, value string) bool {
+	const shortest = 8 // masking shorter values would mangle ordinary words
+	for _, suffix := range []string{"TOKEN", "SECRET", "PASSWORD", "SECRET_ACCESS_KEY", "SECRET_KEY"} {
+		if strings.HasSuffix(name, suffix) {
+			return len(value) >= shortest
+		}
+	}
+	return false
+}
+
+func withoutExitStatus(text string) string {
+	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "exit status") && strings.TrimSpace(rest) != "" {
+		return strings.TrimSpace(rest)
+	}
+	return strings.TrimSpace(text)
+}
+
+// Error is a command that failed.
+type Error struct{ Command, Diagnostics string }
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("terraform %s failed:\n%s", e.Command, e.Diagnostics)
+}
+
+// Mentions reports whether err is a failed command whose diagnostics hold any of the texts.
+func Mentions(err error, texts ...string) bool {
+	failed, ok := errors.AsType[*Error](err)
+	for _, text := range texts {
+		if ok && strings.Contains(failed.Diagnostics, text) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,168 @@
+package tfexec
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	terraform "github.com/hashicorp/terraform-exec/tfexec"
+)
+
+// State is a Terraform state. It is read directly, since terraform show would start every provider.
+type State struct {
+	Raw       []byte
+	Lineage   string
+	Serial    int
+	Instances []Instance
+}
+
+// DeposedSuffix ends the address of the old half of a replacement that did not finish.
+const DeposedSuffix = " (deposed)"
+
+// Instance is a managed resource in a state.
+type Instance struct {
+	Address    string
+	Tainted    bool
+	Attributes map[string]any
+}
+
+// Text is a string attribute, by its path.
+func (i Instance) Text(path ...string) string {
+	var value any = i.Attributes
+	for _, key := range path {
+		value = child(value, key)
+	}
+	text, _ := value.(string)
+	return text
+}
+
+// ParseState reads a state file. An empty one is an empty state.
+func ParseState(raw []byte) (*State, error) {
+	if len(bytes.TrimSpace(raw)) == 0 {
+		return &State{}, nil
+	}
+	var file struct {
+		Version, Serial int
+		Lineage         string
+		Resources       []struct {
+			Module, Mode, Type, Name string
+			Instances                []struct {
+				Key             any `json:"index_key"`
+				Status, Deposed string
+				Attributes      map[string]any
+			}
+		}
+	}
+	if err := json.Unmarshal(raw, &file); err != nil {
+		return nil, fmt.Errorf("not a Terraform state: %w", err)
+	}
+	if file.Version != 4 {
+		return nil, fmt.Errorf("not a plain Terraform state of format 4")
+	}
+	state := &State{Raw: raw, Lineage: file.Lineage, Serial: file.Serial}
+	for _, resource := range file.Resources {
+		for _, instance := range resource.Instances {
+			address := resource.Type + "." + resource.Name
+			if resource.Module != "" {
+				address = resource.Module + "." + address
+			}
+			if instance.Key != nil {
+				address += fmt.Sprintf("[%#v]", instance.Key)
+			}
+			if instance.Deposed != "" {
+				address += DeposedSuffix
+			}
+			if resource.Mode == "managed" {
+				state.Instances = append(state.Instances, Instance{address, instance.Status == "tainted", instance.Attributes})
+			}
+		}
+	}
+	return state, nil
+}
+
+// Empty reports whether the state holds nothing.
+func (s *State) Empty() bool { return len(s.Instances) == 0 }
+
+// Find returns the instance at an address.
+func (s *State) Find(address string) (Instance, bool) {
+	if i := slices.IndexFunc(s.Instances, func(i Instance) bool { return i.Address == address }); i >= 0 {
+		return s.Instances[i], true
+	}
+	return Instance{}, false
+}
+
+// Emptied is the state's successor, with nothing in it.
+func (s *State) Emptied() ([]byte, error) {
+	return s.next(func(file map[string]any) { file["resources"], file["outputs"] = []any{}, map[string]any{} })
+}
+
+// WithAttribute is the state's successor, with one attribute of a single resource in the root module changed.
+func (s *State) WithAttribute(address, name string, value any) ([]byte, error) {
+	return s.next(func(file map[string]any) {
+		resources, _ := file["resources"].([]any)
+		for _, resource := range resources {
+			attributes, ok := child(child(child(resource, "instances"), "0"), "attributes").(map[string]any)
+			if ok && child(resource, "module") == nil && child(resource, "mode") == "managed" &&
+				fmt.Sprint(child(resource, "type"), ".", child(resource, "name")) == address {
+				attributes[name] = value
+			}
+		}
+	})
+}
+
+func (s *State) next(edit func(file map[string]any)) ([]byte, error) {
+	decoder := json.NewDecoder(bytes.NewReader(s.Raw))
+	decoder.UseNumber()
+	var file map[string]any
+	if err := decoder.Decode(&file); err != nil {
+		return nil, err
+	}
+	edit(file)
+	file["serial"] = s.Serial + 1
+	return json.Marshal(file)
+}
+
+// Pull reads the state from the backend.
+func (r *Runner) Pull(ctx context.Context) (*State, error) {
+	var raw string
+	if err := r.run(ctx, "state pull", func(ctx context.Context, _ *stream) (err error) {
+		raw, err = r.tf.StatePull(ctx)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return ParseState([]byte(raw))
+}
+
+// Push writes a state under the lock. Terraform refuses to put it over a newer or an unrelated one.
+func (r *Runner) Push(ctx context.Context, raw []byte) error {
+	const name = "push.tfstate"
+	if err := os.WriteFile(filepath.Join(r.dir, name), raw, 0o600); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(filepath.Join(r.dir, name)) }()
+	return r.run(ctx, "state push", func(ctx context.Context, _ *stream) error { return r.tf.StatePush(ctx, name, terraform.Lock(true)) })
+}
+
+// Import puts something that exists into the state.
+func (r *Runner) Import(ctx context.Context, address, id string) error {
+	return r.run(ctx, "import", func(ctx context.Context, _ *stream) error { return r.tf.Import(ctx, address, id) })
+}
+
+// Forget takes a resource out of the state, and leaves it in the cloud.
+func (r *Runner) Forget(ctx context.Context, address string) error {
+	return r.run(ctx, "state rm", func(ctx context.Context, _ *stream) error {
+		return r.tf.StateRm(ctx, address, terraform.Lock(true), terraform.Backup(filepath.Join(".terraform", "before-rm.tfstate")))
+	})
+}
+
+// Untaint keeps a resource that Terraform would replace.
+func (r *Runner) Untaint(ctx context.Context, address string) error {
+	return r.run(ctx, "untaint", func(ctx context.Context, _ *stream) error {
+		return r.tf.Untaint(ctx, address, terraform.AllowMissing(true))
+	})
+}
