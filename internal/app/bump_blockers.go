@@ -29,7 +29,9 @@ func (a *App) obstacles(ctx context.Context, auditor *audit.Auditor, file *versi
 		return nil, err
 	}
 	clusters := slices.DeleteFunc(auditor.Clusters(ctx, file, specs, nil), func(c audit.Cluster) bool { return c.Held })
-	inside := audit.Each(clusters, func(c audit.Cluster) compat.Inventory { return a.inventory(ctx, auditor, table, c, a.noteUnread(auditor)) })
+	inside := audit.Each(clusters, func(c audit.Cluster) compat.Inventory {
+		return a.inventory(ctx, auditor, table, c, a.noteUnread(auditor))
+	})
 	tools := table.Tools(declared(file, file.Tools), a.targets(after, nil))
 	var findings []finding.Finding
 	for _, move := range moves {
@@ -71,7 +73,9 @@ func (r *BumpResult) follow(route compat.Route, title string, move Move, judge f
 		safe = fmt.Sprintf("No version on %s is safe as things are, not even %s.", title, route.Safe)
 	case route.Safe == move.From.Minor:
 		safe += ", where the pin is now."
-	case slices.ContainsFunc(offered, func(c versions.Candidate) bool { return c.Minor == route.Safe && c.Verdict.Severity != finding.SeverityError }):
+	case slices.ContainsFunc(offered, func(c versions.Candidate) bool {
+		return c.Minor == route.Safe && c.Verdict.Severity != finding.SeverityError
+	}):
 		safe += ": " + command
 	default:
 		safe += ", but it is no longer offered with standard support."

@@ -91,7 +91,8 @@ func (p Program) Command() *cobra.Command {
 		c.versionsCommand(),
 	)
 	addGroup(root, "Clusters",
-		c.listCommand(),
+		c.createCommand(), c.listCommand(), c.planCommand(), c.applyCommand(), c.upgradeCommand(), c.destroyCommand(),
+		c.importCommand(), c.renderCommand(), c.stateCommand(), c.kubeconfigCommand(), c.tokenCommand(), c.doctorCommand(),
 	)
 	addGroup(root, "Inside a cluster",
 		parentCommand("manifests", "Check, plan and apply what goes inside a cluster", c.manifestsCheckCommand(), c.manifestsPlanCommand(), c.manifestsApplyCommand()),

@@ -17,17 +17,23 @@ func (c *cli) stateCommand() *cobra.Command {
 		Short:   "Move a cluster's state to an empty place",
 		Long:    "Copy the state, check the copy, point cluster.yaml at it, and only then empty the old place.",
 		Example: "  kfctl state move prod --to s3://acme-state/kfctl\n  kfctl state move prod --to postgres://kfctl@db.example.com/state",
-	}, &request, func(ctx context.Context, console event.Console) error { return c.app.MoveState(ctx, console, request, to) })
+	}, &request, func(ctx context.Context, console event.Console) error {
+		return c.app.MoveState(ctx, console, request, to)
+	})
 	move.Flags().StringVar(&to, "to", "", "local, or an s3://, gs:// or postgres:// `URL`")
 	move.Flags().BoolVar(&request.Overwrite, "overwrite", false, "overwrite generated files that have been edited")
 	return parentCommand("state", "Move, unlock or restore a cluster's Terraform state", move,
 		c.clusterCommand(&cobra.Command{
 			Use:   "unlock NAME",
 			Short: "Release the lock that a dead run left",
-		}, &request, func(ctx context.Context, console event.Console) error { return c.app.UnlockState(ctx, console, request) }),
+		}, &request, func(ctx context.Context, console event.Console) error {
+			return c.app.UnlockState(ctx, console, request)
+		}),
 		c.clusterCommand(&cobra.Command{
 			Use:   "restore NAME",
 			Short: "Put back a state that was lost, or that the backend did not take",
-		}, &request, func(ctx context.Context, console event.Console) error { return c.app.RestoreState(ctx, console, request) }),
+		}, &request, func(ctx context.Context, console event.Console) error {
+			return c.app.RestoreState(ctx, console, request)
+		}),
 	)
 }

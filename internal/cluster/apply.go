@@ -226,7 +226,9 @@ func (r *run) carryOut(ctx context.Context, p proposal, created bool) error {
 		return err
 	}
 	chores = slices.DeleteFunc(chores, func(chore cloud.Chore) bool {
-		shown := func(c cloud.Chore) bool { return c.Change.Address == chore.Change.Address && c.Change.Action == chore.Change.Action }
+		shown := func(c cloud.Chore) bool {
+			return c.Change.Address == chore.Change.Address && c.Change.Action == chore.Change.Action
+		}
 		return chore.Change.Action.Destructive() && !slices.ContainsFunc(p.chores, shown)
 	})
 	if err := r.doChores(ctx, chores); err != nil {

@@ -34,7 +34,7 @@ type teardown struct {
 	claim     string
 	leftovers []cloud.Leftover
 	inside    *rest.Config // set if Kubernetes has load balancers to remove
-	unlocked  bool // the deletion lock, by this run
+	unlocked  bool         // the deletion lock, by this run
 }
 
 // Destroy deletes the cluster and all that its state made. The state is kept until it is empty.

@@ -52,7 +52,9 @@ func untouched(name string, content []byte) bool {
 	return match != nil && match[1] == sumOf(name, strings.Replace(text, match[1], blank, 1))
 }
 
-func (r *run) terraformPath(name string) string { return filepath.Join(r.Spec.Dir(), "terraform", name) }
+func (r *run) terraformPath(name string) string {
+	return filepath.Join(r.Spec.Dir(), "terraform", name)
+}
 
 // rendered reads the configuration and variables in the cluster's terraform folder.
 func (r *run) rendered() (files, error) {

@@ -56,7 +56,9 @@ func (t *teardown) dropGone(ctx context.Context) error {
 
 func isLoadBalancer(leftover cloud.Leftover) bool { return leftover.Kind == cloud.LoadBalancer }
 
-func (t *teardown) goes(leftover cloud.Leftover) bool { return isLoadBalancer(leftover) || t.DeleteVolumes }
+func (t *teardown) goes(leftover cloud.Leftover) bool {
+	return isLoadBalancer(leftover) || t.DeleteVolumes
+}
 
 func label(leftover cloud.Leftover) string {
 	if leftover.Name == "" || leftover.Name == leftover.ID {

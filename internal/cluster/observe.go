@@ -92,7 +92,9 @@ func (r *run) refresh(ctx context.Context) (err error) {
 	if r.named, err = r.session.Find(ctx, scope, r.Spec.Name); err != nil {
 		return unanswered(err)
 	}
-	r.live = r.first(func(live cloud.Live) bool { return before != nil && live.ID == before.ID && live.Region == before.Region })
+	r.live = r.first(func(live cloud.Live) bool {
+		return before != nil && live.ID == before.ID && live.Region == before.Region
+	})
 	if r.live == nil {
 		r.live = r.claimed()
 	}

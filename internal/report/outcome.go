@@ -34,7 +34,8 @@ func ExitCode(r finding.Report, o Options) fault.Code {
 }
 
 func (o Options) fails(f finding.Finding) bool {
-	return o.FailOn != Never && f.Severity.Rank() >= cmp.Or(o.FailOn, finding.SeverityError).Rank()
+	onPath := f.Kind == finding.KindTool && f.File == "" // one machine's programs never change an exit code
+	return o.FailOn != Never && !onPath && f.Severity.Rank() >= cmp.Or(o.FailOn, finding.SeverityError).Rank()
 }
 
 func isUnknown(f finding.Finding) bool { return f.Severity == finding.SeverityUnknown }
