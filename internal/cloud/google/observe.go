@@ -18,6 +18,9 @@ import (
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
+// unenrolled is what GKE calls the channel of a cluster that is in none.
+const unenrolled = "UNSPECIFIED"
+
 // detailWait bounds the calls that only add detail to a cluster that was found.
 const detailWait = 5 * time.Second
 
@@ -58,7 +61,7 @@ func (s *session) Offer(ctx context.Context, scope cloud.Scope) (*versions.Offer
 }
 
 func channelName(channel pb.ReleaseChannel_Channel) string {
-	if channel == pb.ReleaseChannel_UNSPECIFIED {
+	if channel.String() == unenrolled {
 		return versions.NoChannel
 	}
 	return strings.ToLower(channel.String())

@@ -68,7 +68,7 @@ func send[T any](ctx context.Context, s *session, what, method, address string) 
 		if err != nil {
 			return nil, err
 		}
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }()
 		if err := googleapi.CheckResponse(response); err != nil {
 			return nil, err
 		}

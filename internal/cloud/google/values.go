@@ -40,7 +40,7 @@ func (s *session) Values(_ context.Context, c *spec.Cluster, live *cloud.Live, w
 	}
 	channel := strings.ToUpper(c.Channel)
 	if c.Channel == versions.NoChannel {
-		channel = pb.ReleaseChannel_UNSPECIFIED.String()
+		channel = unenrolled
 	}
 	var nat *string
 	if isTrue(g.NAT) {

@@ -169,13 +169,13 @@ func (c *Cloud) serveCluster(r *http.Request, action string, cluster *pb.Cluster
 			if request.GetLabelFingerprint() != cluster.GetLabelFingerprint() {
 				return invalid("Labels could not be set due to fingerprint mismatch.")
 			}
-			return c.update(cluster, pb.Operation_SET_LABELS, func() {
+			return c.update(cluster, pb.Operation_UPDATE_CLUSTER, func() {
 				cluster.ResourceLabels, cluster.LabelFingerprint = request.GetResourceLabels(), strconv.Itoa(c.next())
 			})
 		})
 	case "POST:setMaintenancePolicy":
 		return withBody(r, func(request *pb.SetMaintenancePolicyRequest) any {
-			return c.update(cluster, pb.Operation_SET_MAINTENANCE_POLICY, func() { cluster.MaintenancePolicy = request.GetMaintenancePolicy() })
+			return c.update(cluster, pb.Operation_UPDATE_CLUSTER, func() { cluster.MaintenancePolicy = request.GetMaintenancePolicy() })
 		})
 	case "DELETE":
 		cluster.Status = pb.Cluster_STOPPING

@@ -63,7 +63,8 @@ func (c *Cloud) inCluster(handle func(r *http.Request, action string, cluster *p
 }
 
 func (c *Cloud) serverConfig(*http.Request) any {
-	config := &pb.ServerConfig{ValidMasterVersions: c.channels[pb.ReleaseChannel_UNSPECIFIED], DefaultImageType: "COS_CONTAINERD"}
+	var noChannel pb.ReleaseChannel_Channel
+	config := &pb.ServerConfig{ValidMasterVersions: c.channels[noChannel], DefaultImageType: "COS_CONTAINERD"}
 	config.ValidNodeVersions = append(slices.Clone(config.GetValidMasterVersions()), Build("1.20"))
 	for channel := pb.ReleaseChannel_RAPID; channel <= pb.ReleaseChannel_EXTENDED; channel++ {
 		config.Channels = append(config.Channels, &pb.ServerConfig_ReleaseChannelConfig{Channel: channel, ValidVersions: c.channels[channel]})
