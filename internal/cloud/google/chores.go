@@ -29,7 +29,9 @@ func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) (
 			chores = append(chores, s.setTaints(live, kept, has, pool))
 		}
 		if twins := poolsNamed(native(live), pool.Name); len(twins) > 1 {
-			chores = append(chores, s.retirePools(live, twins, "left by a replacement that was cut short"))
+			successor, _ := s.rendered.Load(poolOfCluster{c.Name, pool.Name})
+			strays := slices.DeleteFunc(twins, func(twin *pb.NodePool) bool { return twin.GetName() == successor })
+			chores = append(chores, s.retirePools(live, strays, "left by a replacement that was cut short"))
 		}
 	}
 	if initial := poolsNamed(native(live), initialPool); len(initial) > 0 {

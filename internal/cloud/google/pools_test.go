@@ -100,12 +100,14 @@ func TestTaintsChangeInPlace(t *testing.T) {
 func TestStrayPoolsGoOnlyOnceTheyHaveASuccessor(t *testing.T) {
 	f := newFixture(t)
 	f.addCluster("1.36", ownPool("default-pool", initialPool), ownPool("web", "web"), ownPool("web-1111", "web"))
-	chores, successor := f.chores(""), f.pool("", "web").Name
-	fails(t, chores[0].Do(t.Context()), fault.Failed, "is kept")
+	c, successor := f.cluster(""), f.pool("", "web").Name
+	fails(t, f.chores("")[0].Do(t.Context()), fault.Failed, "is kept")
 	f.api.Edit("prod", func(c *pb.Cluster) {
 		pool := ownPool(successor, "web")
 		pool.Status, c.NodePools = pb.NodePool_RUNNING, append(c.NodePools, pool)
 	})
+	chores, err := f.Chores(t.Context(), c, f.live())
+	rig.Check(t, err)
 	for _, chore := range chores {
 		rig.Check(t, chore.Do(t.Context()))
 	}

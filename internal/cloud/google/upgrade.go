@@ -68,19 +68,18 @@ func (s *session) Readiness(_ context.Context, c *spec.Cluster, live *cloud.Live
 	return findings, nil
 }
 
-// UpgradeNodes implements cloud.Operator. It reports an upgrade that failed rather than start it again and again.
+// UpgradeNodes implements cloud.Operator. An upgrade that failed stays failed for this session, rather than
+// draining nodes again and again.
 func (s *session) UpgradeNodes(ctx context.Context, live *cloud.Live) error {
 	type upgrade struct{ what, pool, operation string }
 	moved := ""
 	if stored, ok := s.upgrades.Load(live.ID); ok {
 		last, _ := stored.(upgrade)
 		done, err := s.finished(ctx, live, last.what, last.operation)
-		if !done {
+		if !done || err != nil {
 			return err
 		}
-		if s.upgrades.Delete(live.ID); err != nil {
-			return err
-		}
+		s.upgrades.Delete(live.ID)
 		// It may have finished since the cluster was read.
 		moved = last.pool
 	}

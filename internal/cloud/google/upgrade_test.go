@@ -73,7 +73,10 @@ func TestFailedPoolUpgradeIsReportedAndCanBeResumed(t *testing.T) {
 	f := trailingPools(t)
 	f.api.FailNext(pb.Operation_UPGRADE_NODES, "Insufficient quota to surge")
 	rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
-	fails(t, f.UpgradeNodes(t.Context(), f.live()), fault.Failed, "upgrade pool a", "Insufficient quota")
+	for range 2 {
+		fails(t, f.UpgradeNodes(t.Context(), f.live()), fault.Failed, "upgrade pool a", "Insufficient quota")
+	}
+	f.login()
 	for range 2 {
 		rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
 	}

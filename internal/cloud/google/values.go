@@ -28,6 +28,7 @@ func (s *session) Values(_ context.Context, c *spec.Cluster, live *cloud.Live, w
 		if pools[pool.Name], err = valuesOfPool(c, i, cluster); err != nil {
 			return nil, err
 		}
+		s.rendered.Store(poolOfCluster{c.Name, pool.Name}, pools[pool.Name].Name)
 	}
 	window, err := windowOf(c, cluster)
 	if err != nil {
