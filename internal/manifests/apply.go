@@ -24,8 +24,8 @@ const (
 	stageCustom
 )
 
-// schemaLag is how long a server may go on refusing what a new or changed CRD allows.
-const schemaLag = 10 * time.Second
+// serverLag is how long a server may take to catch up with a new CRD or namespace, or to come back.
+const serverLag = 10 * time.Second
 
 func (o *object) stage() stage {
 	k := o.key()
@@ -123,12 +123,13 @@ func (p *Plan) write(ctx context.Context, objects []*object) error {
 		if err == nil {
 			o.live = a.object
 			return true, nil
-		} else if !isVerdict(err) {
-			return false, err
 		}
 		refusals.Store(o, err)
-		if awaitsWebhook(err) || (o.awaitsSchema || apierrors.IsNotFound(err)) && time.Since(start) < schemaLag {
+		lagging := mayPass(err) || isVerdict(err) && (o.awaitsSchema || apierrors.IsNotFound(err) || strings.Contains(err.Error(), "not found"))
+		if awaitsWebhook(err) || lagging && time.Since(start) < serverLag {
 			return false, nil
+		} else if !isVerdict(err) {
+			return false, err
 		}
 		o.rejectFor(err)
 		return true, nil
@@ -138,7 +139,7 @@ func (p *Plan) write(ctx context.Context, objects []*object) error {
 	}
 	for _, o := range waiting {
 		refusal, _ := refusals.Load(o)
-		o.reject(fault.Failed, nil, "not accepted after %s: %v", p.options.Timeout, refusal).Fix("Check the webhook's pods, then run the command again.")
+		o.reject(fault.Failed, nil, "not accepted after %s: %v", p.options.Timeout, refusal).Fix("Check what it waits for, such as a webhook's pods, then run the command again.")
 	}
 	return p.failures(objects)
 }

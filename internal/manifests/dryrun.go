@@ -2,8 +2,6 @@ package manifests
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"reflect"
 	"regexp"
 	"slices"
@@ -62,7 +60,7 @@ func (p *Plan) tryBeforeSchema(ctx context.Context, o *object, definition *defin
 		}
 	}
 	if o.live == nil {
-		if o.resource.namespaced && !inEveryCluster(o.GetNamespace()) && !p.declaresNamespace(o.GetNamespace()) {
+		if p.mayLackNamespace(o) {
 			if found, err := p.client.get(ctx, namespaces(), namespaceKey(o.GetNamespace())); err == nil && found == nil {
 				o.rejectNamespace()
 			}
@@ -263,63 +261,4 @@ func (p *Plan) planReplacement(ctx context.Context, o *object, refusal error) er
 	}
 	o.change.Action, o.change.Reason = event.Replace, strings.Join(slices.Compact(frozen), ", ")+" cannot be changed in place"
 	return nil
-}
-
-// rejectFor records the server's refusal, field by field where it names fields.
-func (o *object) rejectFor(refusal error) {
-	causes := causesOf(refusal)
-	for _, cause := range causes {
-		o.reject(fault.Failed, serverPath(o.Object, cause.Field), "%s", o.censor(cause.Message))
-	}
-	if len(causes) == 0 {
-		o.reject(fault.Failed, nil, "%s", o.censor(refusal.Error()))
-	}
-}
-
-// isVerdict tells the server's answer about an object from a failure to get one.
-func isVerdict(err error) bool {
-	return statusOf(err).Code != 0 && !apierrors.IsUnauthorized(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err)
-}
-
-func statusOf(err error) metav1.Status {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return refusal.ErrStatus
-	}
-	return metav1.Status{}
-}
-
-// causesOf keeps the causes that name a field.
-func causesOf(err error) []metav1.StatusCause {
-	if details := statusOf(err).Details; details != nil {
-		return slices.DeleteFunc(slices.Clone(details.Causes), func(cause metav1.StatusCause) bool { return cause.Field == "" || cause.Field == "<nil>" })
-	}
-	return nil
-}
-
-// isMalformed recognizes an object that the server could not even decode.
-func isMalformed(err error) bool {
-	message := statusOf(err).Message
-	return strings.Contains(message, "typed patch object") || strings.Contains(message, "failed to convert") || strings.Contains(message, "unable to convert")
-}
-
-func awaitsWebhook(err error) bool {
-	message := statusOf(err).Message
-	return strings.Contains(message, "failed calling webhook") || strings.Contains(message, "conversion webhook for")
-}
-
-func isImmutable(err error) bool {
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return saysImmutable(cause.Message) })
-}
-
-// saysImmutable goes by the words, since the API has no code for it.
-func saysImmutable(message string) bool {
-	return slices.ContainsFunc([]string{"immutable", "may not change", "cannot change", "are forbidden", "may not be changed"},
-		func(words string) bool { return strings.Contains(message, words) })
-}
-
-func heldBy(live map[string]any) string {
-	if finalizers := listAt(live, "metadata", "finalizers"); len(finalizers) > 0 {
-		return fmt.Sprintf(", held by the finalizers %v", finalizers)
-	}
-	return ""
 }

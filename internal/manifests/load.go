@@ -31,6 +31,8 @@ type Set struct {
 type entry struct {
 	objects []*object
 	chart   *chartSource
+	// namespace is made if it is missing.
+	namespace string
 }
 
 // Empty reports whether the set has no entries.
@@ -70,7 +72,7 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 			if err != nil {
 				return nil, err
 			}
-			set.entries = append(set.entries, entry{chart: chart})
+			set.entries = append(set.entries, entry{chart: chart, namespace: chart.Namespace})
 			continue
 		}
 		path := besideCluster(cluster, step.Manifests)
@@ -81,7 +83,7 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 		if err := sources.add(path); err != nil {
 			return nil, err
 		}
-		set.entries, all = append(set.entries, entry{objects: sources.objects}), append(all, sources.objects...)
+		set.entries, all = append(set.entries, entry{objects: sources.objects, namespace: step.Namespace}), append(all, sources.objects...)
 	}
 	return set, problemsOf(all)
 }

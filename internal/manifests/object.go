@@ -57,6 +57,8 @@ type object struct {
 	resource resource
 	change   event.Change // with no action if it is up to date
 	live     map[string]any
+	// unread is why the last look at it failed.
+	unread error
 	// takesFields is set where the user agreed to take fields from another manager.
 	takesFields bool
 	// awaitsSchema is set if its CRD is being changed.

@@ -44,10 +44,13 @@ func (s *Set) Preview(ctx context.Context, kubernetes string) ([]event.Change, e
 	if err != nil {
 		return nil, err
 	}
+	if err := p.addNamespaces(ctx, s); err != nil {
+		return nil, err
+	}
 	shapes := goShapes{}
 	for _, o := range p.objects {
 		o.change.Action = event.Create
-		if namespace := o.GetNamespace(); namespace != "" && !p.declaresNamespace(namespace) && !inEveryCluster(namespace) {
+		if p.mayLackNamespace(o) {
 			o.rejectNamespace()
 		}
 		if definition := p.definitionOf(o); definition != nil {

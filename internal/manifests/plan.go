@@ -72,7 +72,7 @@ func (p *Plan) build(ctx context.Context, set *Set) (err error) {
 	if err := p.expand(ctx, set, ""); err != nil {
 		return err
 	}
-	if err := p.addChartNamespaces(ctx); err != nil {
+	if err := p.addNamespaces(ctx, set); err != nil {
 		return err
 	}
 	// How an object is tried depends on whether its namespace and its CRD are about to change.
@@ -179,8 +179,32 @@ func namespaces() resource {
 
 func namespaceKey(name string) key { return key{Kind: "Namespace", Name: name} }
 
-func (p *Plan) declaresNamespace(name string) bool {
-	return p.byKey[namespaceKey(name)] != nil || slices.ContainsFunc(p.releases, func(r *release) bool { return r != nil && r.namespace == name })
+// addNamespaces creates the namespace that an entry names, where nothing else does.
+func (p *Plan) addNamespaces(ctx context.Context, set *Set) error {
+	for i, e := range set.entries {
+		k := namespaceKey(e.namespace)
+		if k.Name == "" || p.byKey[k] != nil || inEveryCluster(k.Name) {
+			continue
+		}
+		if p.client != nil {
+			if live, err := p.client.get(ctx, namespaces(), k); err != nil {
+				return err
+			} else if live != nil {
+				continue
+			}
+		}
+		o := &object{resource: namespaces(), template: "named under bootstrap"}
+		o.Object = map[string]any{"apiVersion": "v1", "kind": k.Kind, "metadata": map[string]any{"name": k.Name}}
+		p.add(i, o)
+		p.byKey[k] = o
+	}
+	return nil
+}
+
+// mayLackNamespace is true where only the cluster can tell whether the object's namespace exists.
+func (p *Plan) mayLackNamespace(o *object) bool {
+	name := o.GetNamespace()
+	return name != "" && p.byKey[namespaceKey(name)] == nil && !inEveryCluster(name)
 }
 
 func (o *object) rejectNamespace() {

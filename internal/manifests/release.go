@@ -216,26 +216,6 @@ func (r *release) objectsIn(template, text string, owner *release) ([]*object, e
 	return objects, err
 }
 
-// addChartNamespaces creates a release's namespace where nothing else does.
-func (p *Plan) addChartNamespaces(ctx context.Context) error {
-	for entry, r := range p.releases {
-		if r == nil || p.byKey[namespaceKey(r.namespace)] != nil || r.installed() {
-			continue
-		}
-		live, err := p.client.get(ctx, namespaces(), namespaceKey(r.namespace))
-		if err != nil {
-			return err
-		}
-		if live == nil {
-			o := &object{resource: namespaces(), template: "for " + r.String()}
-			o.Object = map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": r.namespace}}
-			p.add(entry, o)
-			p.byKey[o.key()] = o
-		}
-	}
-	return nil
-}
-
 // settle decides on a release once its objects have been tried.
 func (p *Plan) settle(r *release) {
 	if !r.installed() {

@@ -53,10 +53,12 @@ func (p *Plan) awaitReady(ctx context.Context, objects []*object) error {
 			p.sink.Say(event.Note, "Waiting for %s, which is unchanged but not ready.", o)
 		}
 	}
-	stuck, err := p.poll(ctx, pending, func(ctx context.Context, o *object) (ok bool, err error) {
-		if o.live, err = p.client.get(ctx, o.resource, o.key()); awaitsWebhook(err) {
+	stuck, err := p.poll(ctx, pending, func(ctx context.Context, o *object) (bool, error) {
+		live, err := p.client.get(ctx, o.resource, o.key())
+		if o.unread = err; awaitsWebhook(err) || mayPass(err) {
 			return false, nil
 		}
+		o.live = live
 		return err == nil && settled(o), err
 	})
 	if err != nil {
@@ -71,6 +73,9 @@ func (p *Plan) awaitReady(ctx context.Context, objects []*object) error {
 }
 
 func readiness(o *object) (status.Status, string) {
+	if o.unread != nil {
+		return status.UnknownStatus, o.unread.Error()
+	}
 	if o.live == nil {
 		return status.NotFoundStatus, "it does not exist"
 	}

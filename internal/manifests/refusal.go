@@ -1,0 +1,79 @@
+package manifests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// rejectFor records the server's refusal, field by field where it names fields.
+func (o *object) rejectFor(refusal error) {
+	causes := causesOf(refusal)
+	for _, cause := range causes {
+		o.reject(fault.Failed, serverPath(o.Object, cause.Field), "%s", o.censor(cause.Message))
+	}
+	if len(causes) == 0 {
+		o.reject(fault.Failed, nil, "%s", o.censor(refusal.Error()))
+	}
+}
+
+// isVerdict tells the server's answer about an object from a failure to get one.
+func isVerdict(err error) bool {
+	return statusOf(err).Code != 0 && !apierrors.IsUnauthorized(err) && !apierrors.IsTooManyRequests(err) && !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err)
+}
+
+// mayPass recognizes a dropped connection or a busy server, as when a cloud resizes the control plane.
+func mayPass(err error) bool {
+	_, explained := errors.AsType[*fault.Error](err)
+	return err != nil && !explained && !isVerdict(err) && !apierrors.IsUnauthorized(err) && !errors.Is(err, context.Canceled)
+}
+
+func statusOf(err error) metav1.Status {
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return refusal.ErrStatus
+	}
+	return metav1.Status{}
+}
+
+// causesOf keeps the causes that name a field.
+func causesOf(err error) []metav1.StatusCause {
+	if details := statusOf(err).Details; details != nil {
+		return slices.DeleteFunc(slices.Clone(details.Causes), func(cause metav1.StatusCause) bool { return cause.Field == "" || cause.Field == "<nil>" })
+	}
+	return nil
+}
+
+// isMalformed recognizes an object that the server could not even decode.
+func isMalformed(err error) bool {
+	message := statusOf(err).Message
+	return strings.Contains(message, "typed patch object") || strings.Contains(message, "failed to convert") || strings.Contains(message, "unable to convert")
+}
+
+func awaitsWebhook(err error) bool {
+	message := statusOf(err).Message
+	return strings.Contains(message, "failed calling webhook") || strings.Contains(message, "conversion webhook for")
+}
+
+func isImmutable(err error) bool {
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), func(cause metav1.StatusCause) bool { return saysImmutable(cause.Message) })
+}
+
+// saysImmutable goes by the words, since the API has no code for it.
+func saysImmutable(message string) bool {
+	return slices.ContainsFunc([]string{"immutable", "may not change", "cannot change", "are forbidden", "may not be changed"},
+		func(words string) bool { return strings.Contains(message, words) })
+}
+
+func heldBy(live map[string]any) string {
+	if finalizers := listAt(live, "metadata", "finalizers"); len(finalizers) > 0 {
+		return fmt.Sprintf(", held by the finalizers %v", finalizers)
+	}
+	return ""
+}
