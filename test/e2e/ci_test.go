@@ -134,7 +134,7 @@ esac`)
 	r.sh("git checkout -q -b theirs origin/kfctl/bump && git commit -q --allow-empty -m mine && git push -q origin HEAD:kfctl/bump && git checkout -q main")
 	weeklyRun().says("left as it is")
 
-	r.sh("git -C ../origin branch -f kfctl/bump " + first + " && git merge -q " + first + " && git push -q origin main")
+	r.sh("git -C ../origin branch -f kfctl/bump " + first + " && git -C ../origin branch -f main " + first + " && git fetch -q && git reset -q --hard origin/main")
 	weeklyRun()
 	r.took("gh", "pr close 7")
 }
