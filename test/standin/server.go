@@ -1,6 +1,8 @@
 package standin
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -31,6 +33,9 @@ type Server struct {
 func Serve(handler http.Handler, fail func(w http.ResponseWriter, r *http.Request, status int)) *Server {
 	s := &Server{}
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The server notices a client that hangs up only once the body has been read.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		s.mu.Lock()
 		s.requests = append(s.requests, r.Method+" "+r.URL.Path)
 		latency, inject := s.latency, s.inject
