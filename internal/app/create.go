@@ -31,7 +31,8 @@ type CreateRequest struct {
 	DryRun, NoApply bool
 }
 
-const defaultNodes = 3
+// DefaultNodes is how many nodes a cluster gets when only their size is given.
+const DefaultNodes = 3
 
 // Create writes cluster.yaml, unless it exists, and applies it.
 func (a *App) Create(ctx context.Context, console event.Console, request CreateRequest) error {
@@ -118,7 +119,7 @@ func (r CreateRequest) newSpec(store spec.Store) (*spec.Cluster, error) {
 	}
 	c.Region, c.Project, c.State = r.Region, r.Project, r.State
 	if r.Size != "" || r.Nodes != 0 {
-		c.Pools = []spec.Pool{{Name: "default", Size: r.Size, Count: new(cmp.Or(r.Nodes, defaultNodes))}}
+		c.Pools = []spec.Pool{{Name: "default", Size: r.Size, Count: new(cmp.Or(r.Nodes, DefaultNodes))}}
 	}
 	if r.Nodes < 0 {
 		return nil, fault.Invalid("--nodes is %d", r.Nodes).Fix("Give at least 1.")

@@ -1,15 +1,29 @@
 package cli
 
 import (
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/ui/dashboard"
 )
 
 // dashboard is kfctl with no command.
-func (c *cli) dashboard(cmd *cobra.Command) error { return cmd.Help() }
+func (c *cli) dashboard(cmd *cobra.Command) error {
+	if !c.interactive() {
+		return cmd.Help()
+	}
+	return dashboard.Run(cmd.Context(), c.quietApp(), c.In, c.Out)
+}
 
-// createForm asks for what the flags left open.
-func (c *cli) createForm(_ *cobra.Command, request app.CreateRequest) (app.CreateRequest, error) {
-	return request, nil
+// createForm completes a request that names no cloud.
+func (c *cli) createForm(cmd *cobra.Command, request app.CreateRequest) (app.CreateRequest, error) {
+	return dashboard.AskCreate(cmd.Context(), c.quietApp(), c.In, c.Out, request)
+}
+
+// quietApp logs nothing, since a line on stderr would tear a full screen.
+func (c *cli) quietApp() *app.App {
+	quiet := *c.app
+	quiet.Log = zerolog.Nop()
+	return &quiet
 }

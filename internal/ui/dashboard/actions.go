@@ -2,43 +2,61 @@ package dashboard
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/kfctl/kfctl/internal/app"
 	"github.com/kfctl/kfctl/internal/event"
-	"github.com/kfctl/kfctl/internal/finding"
 )
 
 // action is something that a key does to a cluster. It never carries consent: every question is asked, and what the
 // guard refuses stays refused.
 type action struct {
 	key, verb string
-	run       func(ctx context.Context, console event.Console, name string) error
+	run       func(context.Context, event.Console, app.ClusterRequest) error
 }
 
 func (a action) command(name string) string { return "kfctl " + a.verb + " " + name }
 
 func (d *dashboard) actions() []action {
 	return []action{
-		{"p", "plan", nil}, {"a", "apply", nil}, {"u", "upgrade", nil}, {"c", "kubeconfig", nil}, {"d", "destroy", nil},
+		{"p", "plan", func(ctx context.Context, console event.Console, request app.ClusterRequest) error {
+			_, err := d.app.Plan(ctx, console, request)
+			return err
+		}},
+		{"a", "apply", d.app.Apply},
+		{"u", "upgrade", func(ctx context.Context, console event.Console, request app.ClusterRequest) error {
+			return d.app.Upgrade(ctx, console, app.UpgradeRequest{ClusterRequest: request})
+		}},
+		{"c", "kubeconfig", func(ctx context.Context, console event.Console, request app.ClusterRequest) error {
+			return d.app.Kubeconfig(ctx, console, app.KubeconfigRequest{Name: request.Name})
+		}},
+		{"d", "destroy", func(ctx context.Context, console event.Console, request app.ClusterRequest) error {
+			return d.app.Destroy(ctx, console, app.DestroyRequest{ClusterRequest: request})
+		}},
 	}
 }
 
 func (d *dashboard) act(a action, name string) {
 	d.operate(strings.ToUpper(a.verb[:1])+a.verb[1:]+" "+name, a.command(name), func(ctx context.Context, console event.Console) error {
-		return a.run(ctx, console, name)
+		return a.run(ctx, console, app.ClusterRequest{Name: name})
 	})
 }
 
 func (d *dashboard) openCreate() {
-	d.dialog = newForm(&d.shell, CreateRequest{}, func(request CreateRequest) {
-		op := d.operate("Create "+request.Name, CreateCommand(request), func(ctx context.Context, console event.Console) error {
-			return nil
+	var f *form
+	f = newForm(&d.shell, app.CreateRequest{}, func(request app.CreateRequest) {
+		op := d.operate("Create "+request.Name, createCommand(request), func(ctx context.Context, console event.Console) error {
+			return d.app.Create(ctx, console, request)
 		})
-		op.closed = func() { d.clusters.show(request.Name) }
+		op.closed = func() {
+			if _, err := os.Stat(d.app.Store(d.file).Path(request.Name)); err == nil {
+				d.clusters.show(request.Name)
+			} else { // it was refused before anything was written, so the answers are worth keeping
+				d.dialog = f
+				f.back()
+			}
+		}
 	}, func() { d.dialog = nil })
-}
-
-func scanWith(ctx context.Context, a *app.App, dirs []string) (finding.Report, error) {
-	return finding.Report{}, nil
+	d.dialog = f
 }

@@ -160,7 +160,7 @@ func (d *dashboard) survey(ctx context.Context, deliver func(change), known *clo
 // rescan scans the repository by the calendar, and then with the clouds.
 func (d *dashboard) rescan() {
 	ctx, deliver := d.restart(&d.stopScan)
-	request := []string{filepath.Dir(d.file.Path)}
+	request := app.ScanRequest{Folders: []string{filepath.Dir(d.file.Path)}}
 	apps := []*app.App{d.app}
 	if d.scan.At == "" && !d.app.Offline {
 		apps = []*app.App{d.offline(), d.app}
@@ -168,7 +168,7 @@ func (d *dashboard) rescan() {
 	d.scanning = true
 	d.spawn(func() {
 		for _, a := range apps {
-			result, err := scanWith(ctx, a, request)
+			result, err := a.Scan(ctx, request)
 			if err != nil {
 				result.Unchecked = append(result.Unchecked, "the scan: "+err.Error())
 			}

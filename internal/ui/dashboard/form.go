@@ -21,8 +21,8 @@ import (
 type form struct {
 	*shell
 	// given is what the flags said, and request that with the answers so far.
-	given, request CreateRequest
-	submit         func(CreateRequest)
+	given, request app.CreateRequest
+	submit         func(app.CreateRequest)
 	leave          func()
 
 	answers []string // one for each step that is done
@@ -34,7 +34,7 @@ type form struct {
 	cancel  context.CancelFunc
 }
 
-func newForm(s *shell, given CreateRequest, submit func(CreateRequest), leave func()) *form {
+func newForm(s *shell, given app.CreateRequest, submit func(app.CreateRequest), leave func()) *form {
 	f := &form{shell: s, given: given, request: given, submit: submit, leave: leave, cancel: func() {}}
 	f.open("")
 	return f
@@ -119,9 +119,7 @@ func (f *form) update(msg tea.Msg) tea.Cmd {
 		f.cancel()
 		f.leave()
 	case key == "esc" || key == "shift+tab":
-		last := f.answers[len(f.answers)-1]
-		f.answers = f.answers[:len(f.answers)-1]
-		f.open(last)
+		f.back()
 	case key == "enter" && f.err != nil:
 		f.open("")
 	case f.asked == nil:
@@ -138,6 +136,12 @@ func (f *form) update(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
+func (f *form) back() {
+	last := f.answers[len(f.answers)-1]
+	f.answers = f.answers[:len(f.answers)-1]
+	f.open(last)
+}
+
 func (f *form) command() string {
 	request := f.request
 	if f.asked != nil && len(f.answers) < len(steps()) {
@@ -145,7 +149,7 @@ func (f *form) command() string {
 			steps()[len(f.answers)].record(&request, value)
 		}
 	}
-	return CreateCommand(request)
+	return createCommand(request)
 }
 
 func (f *form) hints() []look.Hint {
@@ -214,12 +218,12 @@ func (f *form) step(width, height int) look.Pane {
 // formProgram is the form with no dashboard around it.
 type formProgram struct {
 	shell
-	request CreateRequest
+	request app.CreateRequest
 	form    *form
 }
 
 // AskCreate completes a request on a full screen. Leaving the form is an interruption.
-func AskCreate(ctx context.Context, a *app.App, in io.Reader, out io.Writer, given CreateRequest) (CreateRequest, error) {
+func AskCreate(ctx context.Context, a *app.App, in io.Reader, out io.Writer, given app.CreateRequest) (app.CreateRequest, error) {
 	p := &formProgram{shell: shell{app: a}, request: given}
 	err := p.run(ctx, in, out, p)
 	return p.request, err
@@ -231,7 +235,7 @@ func (p *formProgram) leave() {
 
 // Init implements tea.Model.
 func (p *formProgram) Init() tea.Cmd {
-	p.form = newForm(&p.shell, p.request, func(request CreateRequest) { p.request = request; p.quit(nil) }, p.leave)
+	p.form = newForm(&p.shell, p.request, func(request app.CreateRequest) { p.request = request; p.quit(nil) }, p.leave)
 	return tea.RequestBackgroundColor
 }
 

@@ -21,8 +21,8 @@ import (
 type step struct {
 	name   string
 	remote bool // it asks the cloud
-	ask    func(context.Context, *app.App, CreateRequest) (question, error)
-	record func(*CreateRequest, string)
+	ask    func(context.Context, *app.App, app.CreateRequest) (question, error)
+	record func(*app.CreateRequest, string)
 }
 
 // question is a list if it has choices, and otherwise a line of text, for which nothing typed means fallback.
@@ -38,16 +38,16 @@ type choice struct{ value, label, about string }
 
 func steps() []step {
 	return []step{
-		{"Cloud", false, askCloud, func(r *CreateRequest, answer string) { r.Cloud = answer }},
-		{"Name", false, askName, func(r *CreateRequest, answer string) { r.Name = answer }},
-		{"Region", true, askRegion, func(r *CreateRequest, answer string) { r.Region = answer }},
-		{"Size", true, askSize, func(r *CreateRequest, answer string) { r.Size = answer }},
-		{"Nodes", false, askNodes, func(r *CreateRequest, answer string) { r.Nodes, _ = strconv.Atoi(answer) }},
-		{"Version", true, askVersion, func(r *CreateRequest, answer string) { r.Kubernetes, _ = versions.Parse(answer) }},
+		{"Cloud", false, askCloud, func(r *app.CreateRequest, answer string) { r.Cloud = answer }},
+		{"Name", false, askName, func(r *app.CreateRequest, answer string) { r.Name = answer }},
+		{"Region", true, askRegion, func(r *app.CreateRequest, answer string) { r.Region = answer }},
+		{"Size", true, askSize, func(r *app.CreateRequest, answer string) { r.Size = answer }},
+		{"Nodes", false, askNodes, func(r *app.CreateRequest, answer string) { r.Nodes, _ = strconv.Atoi(answer) }},
+		{"Version", true, askVersion, func(r *app.CreateRequest, answer string) { r.Kubernetes = answer }},
 	}
 }
 
-func askCloud(_ context.Context, a *app.App, _ CreateRequest) (question, error) {
+func askCloud(_ context.Context, a *app.App, _ app.CreateRequest) (question, error) {
 	file, err := a.PinsOrEmpty()
 	if err != nil {
 		return question{}, err
@@ -63,7 +63,7 @@ func askCloud(_ context.Context, a *app.App, _ CreateRequest) (question, error) 
 	return q, nil
 }
 
-func askName(_ context.Context, a *app.App, request CreateRequest) (question, error) {
+func askName(_ context.Context, a *app.App, request app.CreateRequest) (question, error) {
 	file, err := a.PinsOrEmpty()
 	if err != nil {
 		return question{}, err
@@ -85,7 +85,7 @@ func askName(_ context.Context, a *app.App, request CreateRequest) (question, er
 }
 
 // pinFor is the cloud's pin, placed where the request is.
-func pinFor(a *app.App, request CreateRequest) (*versions.File, versions.Pin, error) {
+func pinFor(a *app.App, request app.CreateRequest) (*versions.File, versions.Pin, error) {
 	file, err := a.PinsOrEmpty()
 	if err != nil {
 		return nil, versions.Pin{}, err
@@ -95,7 +95,7 @@ func pinFor(a *app.App, request CreateRequest) (*versions.File, versions.Pin, er
 	return file, pin, nil
 }
 
-func catalogFor(ctx context.Context, a *app.App, request CreateRequest) (cloud.Catalog, versions.Pin, error) {
+func catalogFor(ctx context.Context, a *app.App, request app.CreateRequest) (cloud.Catalog, versions.Pin, error) {
 	_, pin, err := pinFor(a, request)
 	if err != nil {
 		return cloud.Catalog{}, pin, err
@@ -117,19 +117,19 @@ func offered(title string, offers []cloud.Choice, initial string) question {
 	return q
 }
 
-func askRegion(ctx context.Context, a *app.App, request CreateRequest) (question, error) {
+func askRegion(ctx context.Context, a *app.App, request app.CreateRequest) (question, error) {
 	catalog, pin, err := catalogFor(ctx, a, request)
 	return offered("Which region?", catalog.Regions, cmp.Or(pin.Region, catalog.DefaultRegion)), err
 }
 
-func askSize(ctx context.Context, a *app.App, request CreateRequest) (question, error) {
+func askSize(ctx context.Context, a *app.App, request app.CreateRequest) (question, error) {
 	catalog, _, err := catalogFor(ctx, a, request)
 	return offered("Which size of node?", catalog.Sizes, cmp.Or(request.Size, catalog.DefaultSize)), err
 }
 
-func askNodes(_ context.Context, _ *app.App, request CreateRequest) (question, error) {
+func askNodes(_ context.Context, _ *app.App, request app.CreateRequest) (question, error) {
 	return question{
-		title: "How many nodes?", fallback: strconv.Itoa(cmp.Or(request.Nodes, 3)),
+		title: "How many nodes?", fallback: strconv.Itoa(cmp.Or(request.Nodes, app.DefaultNodes)),
 		remark: func(string) string { return "More pools and autoscaling can be added in cluster.yaml." },
 		check: func(answer string) error {
 			if count, err := strconv.Atoi(answer); err != nil || count < 1 {
@@ -141,7 +141,7 @@ func askNodes(_ context.Context, _ *app.App, request CreateRequest) (question, e
 }
 
 // askVersion gives the pin the empty answer, since only another version is written into cluster.yaml.
-func askVersion(ctx context.Context, a *app.App, request CreateRequest) (question, error) {
+func askVersion(ctx context.Context, a *app.App, request app.CreateRequest) (question, error) {
 	file, pin, err := pinFor(a, request)
 	if err != nil {
 		return question{}, err
@@ -159,10 +159,7 @@ func askVersion(ctx context.Context, a *app.App, request CreateRequest) (questio
 		usual, role = best.Minor, "becomes the pin"
 	}
 	verdicts := map[string]finding.Finding{}
-	q := question{title: "Which version of Kubernetes?"}
-	if !request.Kubernetes.IsZero() {
-		q.initial = request.Kubernetes.Minor.String()
-	}
+	q := question{title: "Which version of Kubernetes?", initial: request.Kubernetes}
 	for _, minor := range slices.Backward(listing.Minors) {
 		option := choice{value: minor.Minor.String(), label: minor.Minor.String(), about: string(minor.Verdict.Status)}
 		if left := report.DaysLeft(minor.Verdict); left != "" {
@@ -188,8 +185,8 @@ func askVersion(ctx context.Context, a *app.App, request CreateRequest) (questio
 	return q, nil
 }
 
-// CreateCommand is the command line that makes the same cluster.
-func CreateCommand(request CreateRequest) string {
+// createCommand is the command line that makes the same cluster.
+func createCommand(request app.CreateRequest) string {
 	line := "kfctl create"
 	add := func(flag, value string) {
 		if value != "" && value != "0" {
@@ -202,13 +199,6 @@ func CreateCommand(request CreateRequest) string {
 	add("--region ", request.Region)
 	add("--size ", request.Size)
 	add("--nodes ", strconv.Itoa(request.Nodes))
-	add("--kubernetes ", request.Kubernetes.String())
+	add("--kubernetes ", request.Kubernetes)
 	return line
-}
-
-// CreateRequest is what the form asks for.
-type CreateRequest struct {
-	Name, Cloud, Region, Project, Size string
-	Nodes                              int
-	Kubernetes                         versions.Version
 }

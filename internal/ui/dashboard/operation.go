@@ -17,7 +17,7 @@ type operation struct {
 	*dashboard
 	title, line string
 	cancel      context.CancelFunc
-	// closed runs when the user goes back after a success.
+	// closed runs when the user goes back.
 	closed func()
 
 	tracker progress.Tracker
@@ -127,7 +127,7 @@ func (o *operation) update(msg tea.Msg) tea.Cmd {
 		o.prompt.Answer(map[string]string{"y": "yes"}[key])
 		o.prompt = nil
 	case o.ended && (key == "esc" || key == "enter"):
-		if o.dialog = nil; o.err == nil && o.closed != nil {
+		if o.dialog = nil; o.closed != nil {
 			o.closed()
 		}
 	case key == "esc":
