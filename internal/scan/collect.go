@@ -160,7 +160,7 @@ func (c *collector) seeNoPin(from origin, cluster *target) {
 
 func (c *collector) use(from origin, cluster *target, at flow.Literal) Use {
 	use := Use{Cloud: cluster.cloud, Cluster: cluster.address, Group: strings.Trim(c.shown(from.folder)+":"+cluster.address, ":")}
-	if filepath.Dir(at.File.Path) != from.folder || cluster.address == "" {
+	if filepath.Dir(c.real(at.File.Path)) != from.folder || cluster.address == "" {
 		use.Cluster = strings.TrimPrefix(use.Group, ".:")
 	}
 	// A name from outside the tree is not shown: the repository chose that file, and it could hold anything.

@@ -23,6 +23,8 @@ type glance struct {
 	suspect bool
 	// start marks a file in which the search for a cluster can begin.
 	start bool
+	// acts marks Terraform that does more than declare variables and providers.
+	acts  bool
 	names []name   // the variables that it declares or sets
 	keys  []name   // those of them that it sets to something like a pin
 	calls []string // the folders of the local modules that it calls
@@ -35,6 +37,7 @@ type module struct {
 	callers   []*module
 	// relevant marks one that may lead to a cluster.
 	relevant      bool
+	acts          bool
 	variableFiles []string
 }
 
@@ -59,6 +62,7 @@ func newIndex(ctx context.Context, t *tree) *index {
 				m = &module{path: folder, variables: map[name]bool{}}
 				x.modules[folder], x.byName[filepath.Base(folder)] = m, append(x.byName[filepath.Base(folder)], m)
 			}
+			m.acts = m.acts || x.glances[i].acts
 			for _, variable := range x.glances[i].names {
 				m.variables[variable] = true
 			}
@@ -159,11 +163,20 @@ func glanceAt(buffer *bytes.Buffer, path string) glance {
 		case statement.Type == "variable":
 			g.names = append(g.names, unique.Make(statement.Labels[0]))
 		case statement.Type == "module":
+			g.acts = true
 			g.noteCall(statement)
+		case statement.Type == "resource" || statement.Type == "data":
+			g.acts = true
 		}
 	}
 	if fileName.Kind == source.Terraform && declaresCluster(file.Text) {
 		g.start, g.suspect = true, true
+	}
+	if fileName.Kind == source.Terraform && g.start {
+		// Terragrunt can generate the declarations, so a use counts as one.
+		for _, rest := range strings.Split(file.Text, "var.")[1:] {
+			g.names = append(g.names, unique.Make(rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWordPart))]))
+		}
 	}
 	g.suspect = g.suspect && !fileName.Sample
 	return g

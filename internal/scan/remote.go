@@ -159,7 +159,8 @@ func remoteTarget(source string, arguments flow.Values, hints ...string) *target
 // buildsNodes tells a module that makes a cluster from one that is told about a cluster, by its arguments.
 func buildsNodes(keys []string) bool {
 	isTold := func(key string) bool {
-		return strings.Contains(key, "oidc_provider") || strings.HasSuffix(key, "cluster_endpoint") || strings.HasSuffix(key, "cluster_id") || strings.Contains(key, "issuer_url")
+		facts := []string{"oidc_provider_arn", "oidc_provider_url", "issuer_url", "cluster_endpoint", "cluster_id"}
+		return slices.ContainsFunc(facts, func(fact string) bool { return strings.HasSuffix(key, fact) })
 	}
 	builds := func(key string) bool {
 		words := wordsOf(key)

@@ -18,7 +18,9 @@ func (x *index) assignVariableFiles() {
 	declaring := map[name][]*module{}
 	for _, path := range slices.Sorted(maps.Keys(x.modules)) {
 		for variable := range x.modules[path].variables {
-			declaring[variable] = append(declaring[variable], x.modules[path])
+			if x.modules[path].acts {
+				declaring[variable] = append(declaring[variable], x.modules[path])
+			}
 		}
 	}
 	for i, path := range x.files {
@@ -52,10 +54,8 @@ func (x *index) ownersOf(path string, key name, names []name, declaring []*modul
 	}
 	var rivals []*module
 	for folder := filepath.Dir(path); x.rootOf(folder) != "" && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if m := x.modules[folder]; m != nil && m.variables[key] {
-			if folder == filepath.Dir(path) || 2*fit(m) > len(names) {
-				return []*module{m}
-			}
+		if m := x.modules[folder]; m != nil && m.acts && m.variables[key] && (folder == filepath.Dir(path) || 2*fit(m) > len(names)) {
+			return []*module{m}
 		}
 		if !slices.ContainsFunc(rivals, func(m *module) bool { return m.relevant && 2*fit(m) > len(names) || fit(m) == len(names) }) {
 			rivals = below(declaring, folder)
@@ -96,5 +96,5 @@ func (x *index) namedBy(path string, key name) []*module {
 	if len(namesakes) == 0 {
 		namesakes = x.byName[filepath.Base(filepath.Dir(path))]
 	}
-	return slices.DeleteFunc(slices.Clone(namesakes[:min(len(namesakes), maxRivals)]), func(m *module) bool { return !m.variables[key] })
+	return slices.DeleteFunc(slices.Clone(namesakes[:min(len(namesakes), maxRivals)]), func(m *module) bool { return !m.acts || !m.variables[key] })
 }

@@ -131,7 +131,8 @@ type Instance struct {
 func (m *Module) Instances(address Address) []Instance {
 	body := m.block(address, nil)
 	if !body.Has("for_each") {
-		return []Instance{{Body: body}}
+		off := body.Get("count").FirstText() == "0" && len(body.Get("count")) == 1 || body.Get("create").FirstText() == "false"
+		return []Instance{{Body: body, Doubtful: off}}
 	}
 	over := body.Get("for_each")
 	var instances []Instance
@@ -247,6 +248,8 @@ func (m *Module) result(address Address, body Values) Values {
 		return m.selected(address, body.Get("cluster_versions_only"))
 	case "linode_lke_version", "linode_lke_versions":
 		return m.selected(address, body.Get("id"))
+	case "terraform_data":
+		return m.merge(m.opened(body), m.collect(collection{entries: []Entry{{Key: text("output"), value: later(func() Values { return body.Get("input") })}}}))
 	case "civo_kubernetes_version":
 		return m.selected(address, body.Get("filter", "values"))
 	}

@@ -62,6 +62,7 @@ func Classify(path string) Name {
 		if rest, ok := strings.CutSuffix(base, suffix); ok && strings.TrimRight(rest, ".-_") != rest {
 			base, name.Sample = rest[:len(rest)-1], true
 		}
+		name.Sample = name.Sample || strings.Contains(base, "."+suffix+".")
 	}
 	base, name.JSON = strings.CutSuffix(base, ".json")
 	switch extension := filepath.Ext(base); extension {
@@ -74,6 +75,11 @@ func Classify(path string) Name {
 	case ".hcl":
 		if !slices.Contains([]string{".lock", ".pkr", ".pkrvars", ".tftest", ".tofutest", ".nomad", ".tflint"}, filepath.Ext(strings.TrimSuffix(base, extension))) {
 			name.Kind = Terragrunt
+		}
+	case ".bak", ".backup", ".old", ".orig", ".swp", ".enc", ".encrypted", ".gpg", ".age", ".secret", ".md":
+	default: // as in terraform.tfvars.prod
+		if strings.HasSuffix(base, ".tfvars"+extension) {
+			name.Kind, name.Sample = Variables, true
 		}
 	}
 	return name

@@ -1,0 +1,70 @@
+package scan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func numbered(n int, format string) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, format+"\n", i, i+1)
+	}
+	return text.String()
+}
+
+func TestInputPastALimitIsRefusedAndTheScanGoesOn(t *testing.T) {
+	cluster := func(version string) string {
+		return "\n-- bad/main.tf\nresource \"aws_eks_cluster\" \"this\" {\n  version = " + version + "\n}\n"
+	}
+	const eksctl = "\n-- bad/cluster.yaml\napiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n"
+	many := func(text string) string { return strings.Repeat(text, 5000) }
+	for name, c := range map[string]struct{ archive, reason string }{
+		"large file":       {cluster(`"1.30"`) + strings.Repeat("# filler\n", 1<<20), "limit of 8 MiB"},
+		"large block":      {cluster(`"` + strings.Repeat("x", 1<<20) + `"`), "limit of 1 MiB"},
+		"dense block":      {cluster("[" + strings.Repeat("1,", 400_000) + "]"), "separators"},
+		"many statements":  {cluster(`"1.30"`) + strings.Repeat("a {}\n", 100_001), "statements"},
+		"brackets":         {cluster(many("[") + many("]")), "nests deeper"},
+		"hidden closers":   {cluster(many(`["]",`)), "nests deeper"},
+		"negations":        {cluster(many("!") + "true"), "nests deeper"},
+		"conditions":       {cluster(many("a ? b : ") + "c"), "nests deeper"},
+		"splats":           {cluster("a" + many("[*]")), "nests deeper"},
+		"heredoc":          {cluster("<<EOT\n${" + many("(") + "}\nEOT"), "nests deeper"},
+		"directives":       {cluster(`"` + many("%{if a}") + `"`), "nests deeper"},
+		"JSON":             {"\n-- bad/main.tf.json\n" + `{"resource": {"aws_eks_cluster": ` + many("[") + many("]") + "}}", "nests deeper"},
+		"JSON expression":  {"\n-- bad/main.tf.json\n" + `{"resource": {"aws_eks_cluster": {"a": {"version": "${` + many("(") + `}"}}}}`, "nests deeper"},
+		"YAML":             {eksctl + "metadata: " + many("{a: ") + many("}"), "nests deeper"},
+		"merge keys":       {eksctl + "a0: &a0 {x: y}\n" + numbered(40, "a%[2]d: &a%[2]d {<<: [*a%[1]d, *a%[1]d]}") + "metadata: *a40", "million steps"},
+		"anchor in itself": {eksctl + "metadata: &a {<<: *a}", "million steps"},
+		"chain of locals":  {cluster("local.a0") + "locals {\n" + numbered(5000, "a%d = local.a%d") + "}", "million steps"},
+		"doubling locals":  {cluster("local.a0") + "locals {\n" + numbered(40, "a%[1]d = concat(local.a%[2]d, local.a%[2]d)") + "}", "million steps"},
+		"module in itself": {cluster(`"1.30"`) + `module "again" { source = "./" }`, "module cycle"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inTree(t, c.archive+eksModule)
+			result := find(t)
+			if len(result.Problems) != 1 || !strings.HasPrefix(result.Problems[0].File, "bad") || !strings.Contains(result.Problems[0].Reason, c.reason) {
+				t.Errorf("the problems are %+v, want one about %q", result.Problems, c.reason)
+			}
+			if last := result.Pins[len(result.Pins)-1]; last.File != "modules/eks/main.tf" {
+				t.Errorf("the other module's pin was lost: %+v", last)
+			}
+		})
+	}
+}
+
+func TestModulesThatDoubleAtEachLevelAreRefused(t *testing.T) {
+	calls := "\n-- m%[1]d/main.tf\nmodule \"a\" { source = \"../m%[2]d\" }\nmodule \"b\" { source = \"../m%[2]d\" }"
+	inTree(t, numbered(30, calls)+"\n-- m30/main.tf\nresource \"aws_eks_cluster\" \"this\" { version = \"1.30\" }")
+	if result := find(t, "m0"); len(result.Problems) != 1 || !strings.Contains(result.Problems[0].Reason, "million steps") {
+		t.Errorf("the problems are %+v", result.Problems)
+	}
+}
+
+func TestLargeRealFilesAreRead(t *testing.T) {
+	records := numbered(20_000, `resource "aws_route53_record" "r%d" { records = ["10.0.0.%d"] }`)
+	inTree(t, "\n-- main.tf\n"+`resource "aws_eks_cluster" "this" { version = local.pins.c999 }`+"\nlocals {\npins = {\n"+
+		numbered(1000, `c%d = true ? "1.30" : "-%d"`)+"}\n}\n-- records.tf\n"+records)
+	expect(t, find(t), "main.tf:1003 aws 1.30 -> aws_eks_cluster.this")
+}

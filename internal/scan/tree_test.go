@@ -1,0 +1,76 @@
+package scan_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kfctl/kfctl/internal/scan"
+	"github.com/kfctl/kfctl/internal/textfile"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// inTree makes a new working folder with the files of an archive, in which each starts with a line "-- NAME".
+func inTree(t *testing.T, archive string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for _, file := range strings.Split(archive, "\n-- ")[1:] {
+		name, text, _ := strings.Cut(file, "\n")
+		write(t, name, text+"\n")
+	}
+}
+
+func write(t *testing.T, name, text string) {
+	t.Helper()
+	if err := textfile.Write(filepath.FromSlash(name), []byte(text), textfile.Public); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func find(t *testing.T, roots ...string) *scan.Result {
+	t.Helper()
+	if roots == nil {
+		roots = []string{"."}
+	}
+	return must(scan.Find(t.Context(), must(versions.LoadCalendar()), roots...))
+}
+
+func judgeAt(day string) (scan.Judge, versions.Judge) {
+	var at versions.Date
+	if err := at.UnmarshalText([]byte(day)); err != nil {
+		panic(err)
+	}
+	clock := versions.Judge{Calendar: must(versions.LoadCalendar()), Today: at, At: at, WarnDays: versions.DefaultWarnDays}
+	return scan.Judge{Calendar: clock.Calendar, Verdict: clock.Verdict}, clock
+}
+
+// expect compares all that was found with lines such as "main.tf:3 aws 1.30 -> prod".
+func expect(t *testing.T, result *scan.Result, want string) {
+	t.Helper()
+	judge, _ := judgeAt("2027-01-01")
+	var got []string
+	for _, pin := range result.Pins {
+		f := judge.Finding(pin)
+		line := fmt.Sprintf("%s:%d %s %s %s -> %s", f.File, f.Line, f.Cloud, strings.TrimPrefix(string(f.Kind), "pin"), f.Version, strings.Join(f.Clusters, " "))
+		got = append(got, strings.Join(strings.Fields(line), " "))
+	}
+	for _, problem := range result.Problems {
+		got = append(got, fmt.Sprintf("%s:%d unreadable", problem.File, problem.Line))
+	}
+	for _, place := range result.Unresolved {
+		got = append(got, fmt.Sprintf("%s:%d unresolved", place.File, place.Line))
+	}
+	wanted := slices.DeleteFunc(strings.Split(want, "\n"), func(line string) bool { return line == "" })
+	if !slices.Equal(got, wanted) {
+		t.Errorf("found\n%s\n\nwant\n%s", strings.Join(got, "\n"), strings.Join(wanted, "\n"))
+	}
+}
