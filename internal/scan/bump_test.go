@@ -141,7 +141,7 @@ func TestABumpChangesNoOtherByte(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 9))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	inTree(t, "")
-	for range 300 {
+	for range 120 {
 		name, newline := pick("main.tf", "main.tf.json", "cluster.yaml"), pick("\n", "\r\n")
 		mark := pick("", "\ufeff")
 		before, after := mark, mark

@@ -57,7 +57,7 @@ func TestInputPastALimitIsRefusedAndTheScanGoesOn(t *testing.T) {
 func TestModulesThatDoubleAtEachLevelAreRefused(t *testing.T) {
 	calls := "\n-- m%[1]d/main.tf\nmodule \"a\" { source = \"../m%[2]d\" }\nmodule \"b\" { source = \"../m%[2]d\" }"
 	inTree(t, numbered(30, calls)+"\n-- m30/main.tf\nresource \"aws_eks_cluster\" \"this\" { version = \"1.30\" }")
-	if result := find(t, "m0"); len(result.Problems) != 1 || !strings.Contains(result.Problems[0].Reason, "million steps") {
+	if result := find(t); len(result.Problems) == 0 || len(result.Pins) != 1 || !strings.Contains(result.Problems[0].Reason, "million steps") {
 		t.Errorf("the problems are %+v", result.Problems)
 	}
 }

@@ -46,9 +46,10 @@ func (b Bumper) Plan(pins []Pin) []Change {
 func (b Bumper) change(pin Pin) Change {
 	var chosen Change
 	questions := pin.Questions()
-	due := slices.ContainsFunc(questions, func(q versions.Question) bool { return b.Verdict(q).Status != finding.StatusOK })
+	misspelled := b.Misspelled(pin) != ""
+	due := misspelled || slices.ContainsFunc(questions, func(q versions.Question) bool { return b.Verdict(q).Status != finding.StatusOK })
 	for i, question := range questions {
-		to, note := b.next(question, due, b.Misspelled(pin) != "")
+		to, note := b.next(question, due, misspelled)
 		if i > 0 && to.String() != chosen.To.String() {
 			return Change{Pin: pin, Note: "it feeds clusters that cannot take the same next version"}
 		}

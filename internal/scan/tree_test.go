@@ -1,16 +1,20 @@
 package scan_test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kfctl/kfctl/internal/scan"
-	"github.com/kfctl/kfctl/internal/textfile"
 	"github.com/kfctl/kfctl/internal/versions"
 )
+
+var calendar = sync.OnceValue(func() versions.Calendar { return must(versions.LoadCalendar()) })
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -31,7 +35,7 @@ func inTree(t *testing.T, archive string) {
 
 func write(t *testing.T, name, text string) {
 	t.Helper()
-	if err := textfile.Write(filepath.FromSlash(name), []byte(text), textfile.Public); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -41,7 +45,7 @@ func find(t *testing.T, roots ...string) *scan.Result {
 	if roots == nil {
 		roots = []string{"."}
 	}
-	return must(scan.Find(t.Context(), must(versions.LoadCalendar()), roots...))
+	return must(scan.Find(t.Context(), calendar(), roots...))
 }
 
 func judgeAt(day string) (scan.Judge, versions.Judge) {
@@ -49,7 +53,7 @@ func judgeAt(day string) (scan.Judge, versions.Judge) {
 	if err := at.UnmarshalText([]byte(day)); err != nil {
 		panic(err)
 	}
-	clock := versions.Judge{Calendar: must(versions.LoadCalendar()), Today: at, At: at, WarnDays: versions.DefaultWarnDays}
+	clock := versions.Judge{Calendar: calendar(), Today: at, At: at, WarnDays: versions.DefaultWarnDays}
 	return scan.Judge{Calendar: clock.Calendar, Verdict: clock.Verdict}, clock
 }
 

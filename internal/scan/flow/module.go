@@ -76,6 +76,7 @@ func (m *Module) Call(path string, arguments Values) *Module {
 	if m.level >= MaxCalls || m.IsWithin(path) {
 		return nil
 	}
+	m.spend(8 * m.level * m.level) // real calls are shallow, and those that multiply without end are deep
 	called := m.module(m.load(path))
 	called.caller, called.level, called.inputs = m, m.level+1, arguments
 	return called
