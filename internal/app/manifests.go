@@ -95,6 +95,9 @@ func (a *App) manifestsAccess(ctx context.Context, console event.Console, reques
 	switch {
 	case request.Cluster != "" && request.Kubeconfig+request.Context != "":
 		return nil, "", fault.Invalid("the cluster is named in two ways").Fix(remedy)
+	case request.Cluster != "":
+		config, err = a.Connect(ctx, console, ClusterRequest{Name: request.Cluster})
+		return config, "", err
 	case request.Kubeconfig == "":
 		return nil, "", fault.Invalid("no cluster is named, and kfctl never uses the ambient kubeconfig").Fix(remedy)
 	}

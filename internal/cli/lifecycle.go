@@ -36,6 +36,8 @@ func stateFlag(cmd *cobra.Command, request *app.ClusterRequest) {
 func (c *cli) planFlags(cmd *cobra.Command, request *app.ClusterRequest) {
 	cmd.Flags().StringArrayVar(&request.AllowDestroy, "allow-destroy", nil, "let the plan delete or replace the resource at this `ADDRESS`; may be repeated")
 	cmd.Flags().BoolVar(&request.UpgradeProviders, "upgrade-providers", false, "move the lock file to the newest providers that the templates allow")
+	c.manifestFlags(cmd, &request.Bootstrap)
+	c.pruneFlag(cmd, &request.Bootstrap)
 	stateFlag(cmd, request)
 	c.renderFlags(cmd, request)
 }

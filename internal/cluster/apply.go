@@ -19,7 +19,7 @@ func (j Job) Plan(ctx context.Context) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
-		inside, err := r.planBootstrap(ctx)
+		inside, err := r.planBootstrap(ctx, p)
 		if len(p.changes()) == 0 && !inside {
 			return Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}, err
 		}
@@ -37,11 +37,14 @@ func (j Job) Apply(ctx context.Context) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
+		if err := r.checkBootstrap(ctx, p); err != nil {
+			return Outcome{}, err
+		}
 		created := p.does(r.info.ClusterAddress(), event.Create, event.Replace)
 		if err := r.carryOut(ctx, p, created); err != nil {
 			return Outcome{}, err
 		}
-		inside, err := r.applyBootstrap(ctx, created)
+		inside, err := r.applyBootstrap(ctx, p, created)
 		outcome := Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}
 		if len(p.changes()) > 0 || inside {
 			outcome = Outcome{Message: r.standing(), Next: "kfctl kubeconfig " + r.Spec.Name, Changes: true}

@@ -11,6 +11,7 @@ import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/manifests"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/tfexec"
 	"github.com/kfctl/kfctl/internal/versions"
@@ -24,7 +25,7 @@ type Options struct {
 	// Overwrite gives up edits to generated files.
 	Overwrite        bool
 	UpgradeProviders bool
-	Bootstrap        BootstrapOptions
+	Bootstrap        manifests.Options
 }
 
 // Job is one command's work on one cluster.
