@@ -1,0 +1,43 @@
+# Programs that these targets need are installed under .tools/, from conda-forge.
+TOOLS := scripts/tools.sh
+RUNS ?= 100
+SEED ?= 1
+
+.PHONY: build test lint demo faults fuzz bench generate picture
+
+build: ## Build bin/kfctl
+	go build -o bin/kfctl ./cmd/kfctl
+
+test: ## Run every test
+	@$(TOOLS) terraform clouds servers lint
+	@scripts/test.sh
+
+lint: ## Run go vet and golangci-lint
+	@$(TOOLS) lint
+	go vet ./...
+	PATH="$(CURDIR)/.tools/lint/bin:$$PATH" golangci-lint run
+
+demo: ## Run the real create against the stand-in clouds; ARGS="..." runs another command, ARGS=shell a shell
+	@$(TOOLS) terraform
+	@go run ./test/demo $(ARGS)
+
+faults: ## Hit create, upgrade and destroy with RUNS seeded faults
+	@$(TOOLS) terraform clouds
+	KFCTL_TEST_STRICT=1 KFCTL_TEST_FAULTS=$(RUNS) KFCTL_TEST_SEED=$(SEED) go test -count=1 -timeout 0 -parallel 8 -v -run '^TestFaults$$' ./test/e2e
+
+fuzz: ## Run each fuzz test for 20 s
+	@for package in $$(grep -rl '^func Fuzz' --include='*_test.go' internal | xargs -n1 dirname | sort -u); do \
+		for target in $$(go test -list '^Fuzz' ./$$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime 20s ./$$package || exit 1; \
+		done; \
+	done
+
+bench: ## Time kfctl beside the peers on PATH; ROWS="..." picks some
+	@$(TOOLS) terraform clouds servers
+	go run ./test/bench $(ROWS)
+
+generate: ## Rewrite the command reference and the JSON Schemas
+	go run ./tools/generate
+
+picture: ## Redraw the README's picture
+	go run ./test/picture
