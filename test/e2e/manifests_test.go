@@ -88,7 +88,7 @@ func TestManifests(t *testing.T) {
 	for name, test := range map[string]func(inside){
 		"huge-crd": hugeCRD, "conflict": fieldConflict, "controllers": controllersAreNotDrift, "mistakes": mistakesStopEverything,
 		"secrets": secretsAreMasked, "immutable": immutableFields, "readiness": waitsForReadiness, "ambient": ambientContextIsIgnored,
-		"sources": everyKindOfSource, "webhook": silentWebhook,
+		"sources": everyKindOfSource, "webhook": silentWebhook, "bootstrap": bootstrapWithCluster,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
