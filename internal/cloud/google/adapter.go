@@ -34,6 +34,7 @@ func (Adapter) Info() cloud.Info {
 		Name:           cloudName,
 		LoginHelp:      loginHelp,
 		ListPermission: "the role roles/container.clusterViewer in a project where container.googleapis.com is enabled",
+		LoginSelectors: []string{"CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "CLOUDSDK_CORE_ACCOUNT", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"},
 		ClusterType:    clusterType,
 		PoolType:       poolType,
 		NetworkTypes:   []string{networkType, subnetType},

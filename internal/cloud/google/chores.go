@@ -3,6 +3,7 @@ package google
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,8 +26,8 @@ func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) (
 		if err != nil {
 			return nil, err
 		}
-		if has := taintList(userTaints(kept, pool.Taints)); kept != nil && has != taintList(pool.Taints) {
-			chores = append(chores, s.setTaints(live, kept, has, pool))
+		if kept != nil {
+			chores = append(chores, s.updatePool(live, kept, pool)...)
 		}
 		if twins := poolsNamed(native(live), pool.Name); len(twins) > 1 {
 			successor, _ := s.rendered.Load(poolOfCluster{c.Name, pool.Name})
@@ -48,18 +49,29 @@ func taintList(taints []spec.Taint) string {
 	return strings.Join(sorted(texts), ", ")
 }
 
-func (s *session) setTaints(live *cloud.Live, running *pb.NodePool, has string, pool spec.Pool) cloud.Chore {
-	return cloud.Chore{
-		Change: event.Change{
-			Address: poolAddress(pool.Name), Action: event.Update,
-			Fields: []event.Field{{Path: "node_config.taint", Before: has, After: taintList(pool.Taints)}},
-		},
-		Do: func(ctx context.Context) error {
-			return s.change(ctx, live, "change the taints of pool "+pool.Name, func(ctx context.Context) (*pb.Operation, error) {
-				return s.gke.UpdateNodePool(ctx, &pb.UpdateNodePoolRequest{Name: poolPath(live, running), Taints: &pb.NodeTaints{Taints: nodeTaints(pool.Taints)}})
-			})
-		},
+// updatePool makes the changes that the provider cannot: to taints, which it does not import, and to a pool's last
+// label, whose removal it plans but never sends.
+func (s *session) updatePool(live *cloud.Live, running *pb.NodePool, pool spec.Pool) []cloud.Chore {
+	var chores []cloud.Chore
+	add := func(field event.Field, request *pb.UpdateNodePoolRequest) {
+		request.Name = poolPath(live, running)
+		chores = append(chores, cloud.Chore{
+			Change: event.Change{Address: poolAddress(pool.Name), Action: event.Update, Fields: []event.Field{field}},
+			Do: func(ctx context.Context) error {
+				return s.change(ctx, live, "update pool "+pool.Name, func(ctx context.Context) (*pb.Operation, error) {
+					return s.gke.UpdateNodePool(ctx, request)
+				})
+			},
+		})
 	}
+	if has, wants := taintList(userTaints(running, pool.Taints)), taintList(pool.Taints); has != wants {
+		add(event.Field{Path: "node_config.0.taint", Before: has, After: wants}, &pb.UpdateNodePoolRequest{Taints: &pb.NodeTaints{Taints: nodeTaints(pool.Taints)}})
+	}
+	if has := withoutPrefixes(running.GetConfig().GetLabels(), "sandbox.gke.io/"); len(has) > 0 && len(pool.Labels) == 0 {
+		keys := strings.Join(slices.Sorted(maps.Keys(has)), ", ")
+		add(event.Field{Path: "node_config.0.labels", Before: keys}, &pb.UpdateNodePoolRequest{Labels: &pb.NodeLabels{}})
+	}
+	return chores
 }
 
 // retirePools deletes pools that the apply has just made successors for. That makes it a replacement to the guard,

@@ -108,8 +108,11 @@ func valuesOfPool(c *spec.Cluster, i int, cluster *pb.Cluster) (poolValues, erro
 	g, pool := settingsOf(c), c.Pools[i]
 	values := poolValues{
 		Zones: poolZones(g, pool), MachineType: pool.Size, ImageType: strings.ToUpper(pool.Image), DiskGB: pool.DiskGB, Spot: pool.Spot,
-		ServiceAccount: orNull(g.Pools[pool.Name].ServiceAccount), Labels: copyOf(pool.Labels), ResourceLabels: copyOf(pool.Tags),
+		ServiceAccount: orNull(g.Pools[pool.Name].ServiceAccount), ResourceLabels: copyOf(pool.Tags),
 		Taints: []taintValues{},
+	}
+	if len(pool.Labels) > 0 {
+		values.Labels = pool.Labels
 	}
 	kept, err := keptPool(c, i, cluster)
 	if err != nil {
