@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kfctl/kfctl/internal/event"
@@ -25,6 +26,7 @@ type bootstrap struct {
 	preview []event.Change
 	plan    *manifests.Plan
 	shown   []event.Change
+	warned  sync.Map
 }
 
 // loadBootstrap reads and checks the sources, before Terraform runs.
@@ -95,6 +97,10 @@ func (r *run) applyBootstrap(ctx context.Context, p proposal, created bool) (cha
 		if err := r.Console.Stage("Plan bootstrap", func() error { return r.replanBootstrap(ctx) }); err != nil {
 			return false, err
 		}
+		// A preview's addresses may lack their namespaces.
+		sameStep := func(is, was event.Change) bool {
+			return is.Action == was.Action && (created || is.Address == was.Address)
+		}
 		if changes := b.plan.Changes(); !slices.EqualFunc(changes, b.shown, sameStep) {
 			r.showBootstrap(changes)
 			// What a new cluster comes with cannot be known beforehand, and holds nothing of the user's.
@@ -110,16 +116,24 @@ func (r *run) applyBootstrap(ctx context.Context, p proposal, created bool) (cha
 	return changed, r.Console.Stage("Bootstrap", func() error { return b.plan.Apply(ctx) })
 }
 
-func sameStep(a, b event.Change) bool { return a.Address == b.Address && a.Action == b.Action }
-
 func (r *run) wantsBootstrap() bool { return !r.bootstrap.set.Empty() || r.Bootstrap.Prune }
 
 func (r *run) dryRunBootstrap(ctx context.Context) error {
 	config, err := Connect(ctx, r.session, r.live)
 	if err == nil {
-		r.bootstrap.plan, err = r.bootstrap.set.Plan(ctx, config, r.Bootstrap, r.Console.Sink)
+		r.bootstrap.plan, err = r.bootstrap.set.Plan(ctx, config, r.Bootstrap, r.withoutRepeats)
 	}
 	return err
+}
+
+// withoutRepeats keeps the plan after Terraform from giving the warnings of the one before.
+func (r *run) withoutRepeats(e event.Event) {
+	if e.Type == event.Warning {
+		if _, said := r.bootstrap.warned.LoadOrStore(e.Message, true); said {
+			return
+		}
+	}
+	r.Console.Emit(e)
 }
 
 // replanBootstrap allows for DNS records and access grants, which trail the cloud's word that it is done.
