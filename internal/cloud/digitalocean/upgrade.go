@@ -82,7 +82,7 @@ func (s *session) Readiness(ctx context.Context, _ *spec.Cluster, live *cloud.Li
 func lintFinding(live *cloud.Live, diagnostic *godo.ClusterlintDiagnostic) finding.Finding {
 	found := finding.Finding{
 		Kind: finding.KindReadiness, Cloud: cloudName, Subject: live.Name, Source: finding.SourceAPI,
-		Fix: "See " + diagnostic.CheckName + " in https://github.com/digitalocean/clusterlint/blob/master/checks.md",
+		Fix: "follow the advice for " + diagnostic.CheckName + " in https://github.com/digitalocean/clusterlint/blob/master/checks.md",
 	}.With(finding.StatusBroken, fmt.Sprintf("clusterlint %s: %s", diagnostic.CheckName, diagnostic.Message))
 	if object := diagnostic.Object; object != nil {
 		found.Subject = object.Kind + " " + path.Join(object.Namespace, object.Name)
