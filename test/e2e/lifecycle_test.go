@@ -156,7 +156,7 @@ func TestCreatePlanAndDestroy(t *testing.T) {
 					t.Fatalf("not JSON: %s", line)
 				}
 			}
-			if live := soleCluster(t, api); live.Version != doks.Build("1.35") && live.Version != doks.Build("1.37") || live.Claim == "" {
+			if live := soleCluster(t, api); live.Version != doks.Build("1.37") || live.Claim == "" {
 				t.Fatalf("created %+v", live)
 			}
 			if leaks := w.leaks(); len(leaks) > 0 {
