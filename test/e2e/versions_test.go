@@ -82,7 +82,9 @@ func TestSettingsAreLayered(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("versions.yaml", "warn_days: 10\nclouds: {aws: 1.35}\n")
-	check := func(flags ...string) result { return w.run(append([]string{"versions", "check"}, flags...)...).exits(0) }
+	check := func(flags ...string) result {
+		return w.run(append([]string{"versions", "check"}, flags...)...).exits(0)
+	}
 	config := filepath.Join(w.Home, ".config", "kfctl", "config.yaml")
 	w.Vars["XDG_CONFIG_HOME"] = filepath.Join(w.Home, ".config")
 	rig.Check(t, os.MkdirAll(filepath.Dir(config), 0o700))
