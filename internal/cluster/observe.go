@@ -14,6 +14,7 @@ import (
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/tfexec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -32,7 +33,7 @@ func (r *run) observe(ctx context.Context) error {
 			return err
 		})
 		asked.Go(func() (err error) {
-			r.named, err = r.session.Find(ctx, scope, r.Spec.Name)
+			r.named, err = r.find(ctx, scope)
 			return err
 		})
 		if err := asked.Wait(); err != nil {
@@ -45,6 +46,18 @@ func (r *run) observe(ctx context.Context) error {
 		r.live = r.first(func(live cloud.Live) bool { return live.Region == r.Spec.Region })
 		return nil
 	})
+}
+
+// find returns the clusters of this name, through which the adapter can ask what the state holds.
+func (r *run) find(ctx context.Context, scope cloud.Scope) ([]cloud.Live, error) {
+	found, err := r.session.Find(ctx, scope, r.Spec.Name)
+	for i := range found {
+		found[i].SavedID = func(address string) string {
+			saved, _ := cmp.Or(r.state, &tfexec.State{}).Find(address)
+			return saved.Text("id")
+		}
+	}
+	return found, err
 }
 
 // checkRegion finds the cause when a cloud that has a host for each region was asked about one that does not exist.
@@ -89,7 +102,7 @@ func (r *run) refresh(ctx context.Context) (err error) {
 		scope.Region = r.live.Region
 	}
 	before := r.live
-	if r.named, err = r.session.Find(ctx, scope, r.Spec.Name); err != nil {
+	if r.named, err = r.find(ctx, scope); err != nil {
 		return unanswered(err)
 	}
 	r.live = r.first(func(live cloud.Live) bool {

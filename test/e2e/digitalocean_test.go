@@ -163,6 +163,10 @@ func TestDigitalOceanImportAsksBeforeItTagsAPool(t *testing.T) {
 	w.want("changes made by a plan", w.requests("PUT", ""), changes)
 	w.write(doksState, state)
 
+	// Someone else begins an import, and gets as far as tagging that pool.
+	w.api.Edit("prod", func(d *doks.Details) { d.Pools[0].Tags = append(d.Pools[0].Tags, doksInlineTag) })
+	w.run("plan", "prod", "--exit-code").exits(0)
+
 	w.run("destroy", "prod", "--yes").exits(0)
 	w.want("inventory", w.api.Inventory(), []string{"vpc " + vpc})
 }

@@ -190,14 +190,14 @@ func (c *cluster) runsAll(pools []spec.Pool) (bool, error) {
 
 // importChores leave exactly one pool with the inline tag, without which the provider does not import a cluster.
 func (s *session) importChores(c *spec.Cluster, running *cluster) []cloud.Chore {
-	chosen := running.inline()
+	chosen := first(running.NodePools, hasInlineTag)
 	for _, pool := range append([]spec.Pool{poolNamed(c.Pools, settingsOf(c).InlinePool)}, c.Pools...) {
 		chosen = cmp.Or(chosen, running.pool(pool))
 	}
 	var chores []cloud.Chore
 	for _, live := range running.NodePools {
 		chosen = cmp.Or(chosen, live)
-		if tagged := slices.Contains(live.Tags, inlineTag); tagged != (live == chosen) {
+		if tagged := hasInlineTag(live); tagged != (live == chosen) {
 			chores = append(chores, s.tagChore(running, live, !tagged))
 		}
 	}

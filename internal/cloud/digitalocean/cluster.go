@@ -24,6 +24,8 @@ type cluster struct {
 	Status struct {
 		State string `json:"state"`
 	} `json:"status"`
+
+	savedID func(address string) string
 }
 
 // nativeOf is the record behind a live cluster, or an empty one where there is no cluster.
@@ -31,7 +33,9 @@ func nativeOf(live *cloud.Live) *cluster {
 	if live == nil {
 		return &cluster{}
 	}
-	return live.Native.(*cluster)
+	native := *live.Native.(*cluster)
+	native.savedID = live.SavedID
+	return &native
 }
 
 func (s *session) reread(ctx context.Context, id string) (*cluster, error) {

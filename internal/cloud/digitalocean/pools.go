@@ -40,9 +40,14 @@ func (c *cluster) pool(pool spec.Pool) *godo.KubernetesNodePool {
 }
 
 // inline is the pool that the provider holds inside the cluster's own resource, or nil once that is retired.
+// Someone else's import can tag a pool that has a resource of its own in this state, and that must stay rendered.
 func (c *cluster) inline() *godo.KubernetesNodePool {
-	return first(c.NodePools, func(live *godo.KubernetesNodePool) bool { return slices.Contains(live.Tags, inlineTag) })
+	return first(c.NodePools, func(live *godo.KubernetesNodePool) bool {
+		return hasInlineTag(live) && (c.savedID == nil || c.savedID(poolAddress(live.Name)) != live.ID)
+	})
 }
+
+func hasInlineTag(live *godo.KubernetesNodePool) bool { return slices.Contains(live.Tags, inlineTag) }
 
 // liveName is the pool's name on DigitalOcean. A replacement comes up beside the old pool, so it needs its own.
 func (c *cluster) liveName(pool spec.Pool) string {
