@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -117,8 +118,9 @@ func (b *bumpDialog) review(width int) []string {
 		// The diff goes first where the findings would push it out of sight.
 		return slices.Concat(lines[:1], []string{""}, b.diff(width), []string{""}, lines[1:])
 	}
-	for _, step := range b.result.Steps {
-		lines = append(lines, b.text(t.Accent.Render("→ "), lipgloss.Style{}, step, width)...)
+	lines = append(lines, t.Strong.Render("In this order:"))
+	for i, step := range b.result.Steps {
+		lines = append(lines, b.text(t.Accent.Render(fmt.Sprintf("%d. ", i+1)), lipgloss.Style{}, step, width)...)
 	}
 	return lines
 }

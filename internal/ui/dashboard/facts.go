@@ -137,14 +137,15 @@ func (d *dashboard) survey(ctx context.Context, deliver func(change), known *clo
 		if err != nil {
 			auditor.Unchecked("%s", err)
 		}
-		return func() { known.report = auditor.Report(findings) }
+		result := auditor.Report(findings)
+		// By the calendar, the notes would say that nobody is being asked. On a cloud that is not used, they are noise.
+		if a != d.app || len(pins)+len(specs) == 0 {
+			result.Notes = nil
+		}
+		return func() { known.report = result }
 	}
 	if calendar := d.offline(); fresh {
-		judged := judge(calendar, calendar.Auditor(file))
-		deliver(func() {
-			judged()
-			known.report.Notes = nil // they would say that nobody is being asked
-		})
+		deliver(judge(calendar, calendar.Auditor(file)))
 	}
 	auditor := d.app.Auditor(file)
 	listing := auditor.Listing(ctx, pin)

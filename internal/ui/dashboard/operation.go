@@ -33,6 +33,8 @@ type operation struct {
 	// leaving is the question whether to stop, and thenQuit what the user was doing when it came up.
 	leaving, stopping, thenQuit bool
 
+	// undecided means that the next question is about the plan.
+	undecided               bool
 	onPlan, folded, logOpen bool
 	planScroll, scroll      look.Scroll
 	// held means that the user has scrolled back from the end of the progress.
@@ -50,7 +52,9 @@ func (d *dashboard) operate(title, command string, work func(context.Context, ev
 		},
 		Confirm: func(ctx context.Context, q event.Question) error {
 			defer d.post(func() { o.prompt = nil })
-			return progress.Ask(ctx, q, func(prompt *progress.Prompt) { d.post(func() { o.prompt = prompt }) })
+			return progress.Ask(ctx, q, func(prompt *progress.Prompt) {
+				d.post(func() { o.prompt, o.onPlan, o.undecided = prompt, o.undecided, false })
+			})
 		},
 	}
 	d.working.Add(1)
@@ -73,8 +77,11 @@ func (o *operation) follow(e event.Event) {
 		o.summary = &entry
 		return
 	case e.Type == event.Planned:
-		o.plan, o.onPlan, o.planScroll = e.Plan, len(e.Plan.Changes) > 0, look.Scroll{}
-	case e.Type == event.StageStarted, e.Type == event.ResourceStarted:
+		o.plan, o.planScroll, o.undecided = e.Plan, look.Scroll{}, len(e.Plan.Changes) > 0
+		o.onPlan = o.undecided
+	case e.Type == event.ResourceStarted:
+		o.onPlan, o.undecided = false, false
+	case e.Type == event.StageStarted:
 		o.onPlan = false
 	}
 	if settled {

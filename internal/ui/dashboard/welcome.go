@@ -26,7 +26,7 @@ func newWelcome(d *dashboard) *welcome {
 	w := &welcome{dashboard: d, chosen: d.app.Calendar.Provisioned()}
 	var options []huh.Option[string]
 	for _, name := range w.chosen {
-		options = append(options, huh.NewOption(d.app.Calendar[name].Title, name))
+		options = append(options, huh.NewOption(look.Fit(name, cloudColumn+1)+d.app.Calendar[name].Title, name))
 	}
 	w.field = d.focus(huh.NewMultiSelect[string]().Title("Which clouds do you use?").Options(options...).Value(&w.chosen).Filterable(false).Height(len(options) + 1))
 	return w
@@ -68,7 +68,9 @@ func (w *welcome) view(width, height int) []string {
 	if rest < 6 {
 		return w.theme.Pane(pane, width, height)
 	}
-	return append(w.theme.Pane(pane, width, height-rest), w.theme.Pane(w.versions.timeline(inner, rest-look.PaneRows, false), width, rest)...)
+	timeline := w.versions.timeline(inner, rest-look.PaneRows, false)
+	timeline.Aside = "" // the arrow keys do not scroll it here
+	return append(w.theme.Pane(pane, width, height-rest), w.theme.Pane(timeline, width, rest)...)
 }
 
 func initCommand(clouds []string) string {
