@@ -46,7 +46,12 @@ func newCollector(t *tree) *collector {
 // real resolves links, so that a file shared by linking is reported once, where it is.
 func (c *collector) real(path string) string {
 	if c.realPaths[path] == "" {
-		resolved, _ := filepath.EvalSymlinks(path)
+		resolved := path
+		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 {
+			resolved, _ = filepath.EvalSymlinks(path)
+		} else if folder := filepath.Dir(path); folder != path {
+			resolved = filepath.Join(c.real(folder), filepath.Base(path)) // most of a path is known from the last one
+		}
 		c.realPaths[path] = cmp.Or(resolved, path)
 	}
 	return c.realPaths[path]

@@ -174,7 +174,7 @@ func glanceAt(buffer *bytes.Buffer, path string) glance {
 	}
 	if fileName.Kind == source.Terraform && g.start {
 		// Terragrunt can generate the declarations, so a use counts as one.
-		for _, rest := range strings.Split(file.Text, "var.")[1:] {
+		for _, rest, found := strings.Cut(file.Text, "var."); found; _, rest, found = strings.Cut(rest, "var.") {
 			g.names = append(g.names, unique.Make(rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWordPart))]))
 		}
 	}

@@ -22,8 +22,8 @@ func TestInputPastALimitIsRefusedAndTheScanGoesOn(t *testing.T) {
 	many := func(text string) string { return strings.Repeat(text, 5000) }
 	for name, c := range map[string]struct{ archive, reason string }{
 		"large file":       {cluster(`"1.30"`) + strings.Repeat("# filler\n", 1<<20), "limit of 8 MiB"},
-		"large block":      {cluster(`"` + strings.Repeat("x", 1<<20) + `"`), "limit of 1 MiB"},
-		"dense block":      {cluster("[" + strings.Repeat("1,", 400_000) + "]"), "separators"},
+		"large block":      {cluster(`"` + strings.Repeat("x", 1<<20) + `"`), "limit of 512 KiB"},
+		"dense block":      {cluster("[" + strings.Repeat("1,", 70_000) + "]"), "punctuation"},
 		"many statements":  {cluster(`"1.30"`) + strings.Repeat("a {}\n", 100_001), "statements"},
 		"brackets":         {cluster(many("[") + many("]")), "nests deeper"},
 		"hidden closers":   {cluster(many(`["]",`)), "nests deeper"},

@@ -27,7 +27,7 @@ func (w *worker) run(x *index, j job) {
 	case j.module != nil:
 		start = j.module.path
 		alone := origin{folder: start, library: len(j.module.variableFiles) == 0}
-		w.record(alone, w.targets(w.Root(start, j.module.variableFiles), nil))
+		w.report(alone, w.targets(w.Root(start, j.module.variableFiles), nil))
 	case source.Classify(start).Kind == source.YAML:
 		w.yaml(w.File(start))
 	case start != "":
@@ -39,13 +39,22 @@ func (w *worker) run(x *index, j job) {
 	}
 	for _, path := range j.check {
 		file := w.File(path)
-		file.Check()
+		file.Check(func(text string) bool { return mentionsVersionKey(text) || declaresCluster(text) })
 		broken = append(broken, file)
 	}
 	for _, file := range broken {
 		if file.Problem != nil && !file.Sample {
 			w.problem(file.Path, file.Problem.Line, file.Problem.Reason)
 		}
+	}
+}
+
+// report records the clusters' pins. Work that was cut short cannot show that one has none.
+func (w *worker) report(from origin, targets []*target) {
+	before := len(w.sightings)
+	w.record(from, targets)
+	if w.Exhausted() {
+		w.sightings = append(w.sightings[:before], slices.DeleteFunc(w.sightings[before:], func(s sighting) bool { return s.Text == "" })...)
 	}
 }
 
@@ -57,12 +66,12 @@ func (w *worker) yaml(file *source.File) {
 			if kind.FirstText() == "ClusterConfig" && strings.HasPrefix(document.Get("apiVersion").FirstText(), "eksctl.io/") && kind[0].Origin != nil {
 				t := eksctlShape().read(document)
 				t.address, t.declared, t.called = filepath.Base(file.Path), *kind[0].Origin, *kind[0].Origin
-				w.record(here, []*target{t})
+				w.report(here, []*target{t})
 			}
 		}
 	}
 	for _, block := range file.Embedded() {
-		w.record(here, w.targets(w.Embedded(block), nil))
+		w.report(here, w.targets(w.Embedded(block), nil))
 	}
 }
 
@@ -94,7 +103,7 @@ func (w *worker) terragrunt(path string, values flow.Values, home string) {
 	for _, t := range targets {
 		t.address, t.sure = "", t.sure && isUnit && len(sources) == 1
 	}
-	w.record(origin{folder: home, shared: !isUnit}, attach(targets))
+	w.report(origin{folder: home, shared: !isUnit}, attach(targets))
 }
 
 // folders finds a source in the tree, where the folder must hold the named file.

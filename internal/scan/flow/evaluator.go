@@ -28,7 +28,7 @@ func (b *budget) spend(steps int) bool {
 
 func (b *budget) collect(c collection) Values {
 	c.budget = b
-	b.spend(len(c.entries))
+	b.spend(4 * len(c.entries)) // an entry costs more memory than a step does time
 	return Values{{Kind: Collection, items: &c}}
 }
 
@@ -45,13 +45,16 @@ type Evaluator struct {
 // within the limits.
 func (e *Evaluator) Finish() (broken []*source.File, complete bool) {
 	broken = slices.DeleteFunc(e.used, func(file *source.File) bool { return file.Problem == nil })
-	complete = e.steps <= maxSteps
+	complete = !e.Exhausted()
 	e.budget, e.used = budget{}, nil
 	if e.cached > maxCached {
 		*e = Evaluator{}
 	}
 	return broken, complete
 }
+
+// Exhausted reports whether the work on this root module has gone past its limit, so that values are missing.
+func (e *Evaluator) Exhausted() bool { return e.steps > maxSteps }
 
 // File reads a file, or finds it already read.
 func (e *Evaluator) File(path string) *source.File {

@@ -177,7 +177,7 @@ func (v Value) at(name string, certain bool) Values {
 func (vs Values) Entries() []Entry {
 	var entries []Entry
 	for _, v := range vs {
-		if v.Kind == Collection && v.items.budget.spend(len(v.items.entries)) {
+		if v.Kind == Collection && v.items.budget.spend(2*len(v.items.entries)) {
 			for _, entry := range v.items.entries {
 				entry.marks |= v.marks
 				entries = append(entries, entry)

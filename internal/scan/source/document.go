@@ -23,8 +23,8 @@ func (f *File) Documents() []hclsyntax.Expression {
 		return f.documents
 	}
 	f.documents = []hclsyntax.Expression{}
-	if count(f.Text, "{[,:\n") > maxMarks {
-		f.Fail(0, "it has more than the limit of %d brackets, separators and lines", maxMarks)
+	if count(f.Text, "{[,:-?\n") > maxMarks {
+		f.Fail(0, "it is past the limit of %d punctuation marks and lines", maxMarks)
 		return nil
 	}
 	text := []byte(f.Text)
@@ -146,7 +146,7 @@ func (c *converter) scalar(node *yaml.Node) hclsyntax.Expression {
 		literal.Val = cty.Zero // only its type is used
 	case c.file.JSON && c.file.Kind == Terraform && strings.Contains(node.Value, "${"):
 		text := []byte(node.Value)
-		if c.file.marks += count(node.Value, "{[(,=:.+-*?!"); c.file.marks > maxMarks || nestsTooDeep(text, hclsyntax.LexTemplate) {
+		if c.file.marks += countMarks(text); c.file.marks > maxMarks || nestsTooDeep(text, hclsyntax.LexTemplate) {
 			c.file.Fail(offset, "an expression is larger or nests deeper than the limit")
 		} else if template, diagnostics := hclsyntax.ParseTemplate(text, "", hcl.Pos{Line: 1, Column: 1, Byte: offset}); !diagnostics.HasErrors() {
 			return template

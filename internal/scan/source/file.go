@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -22,9 +23,10 @@ import (
 // number more closely than the text's length.
 const (
 	MaxBytes          = 8 << 20
-	maxStatementBytes = 1 << 20
+	maxStatementBytes = 512 << 10
+	maxStatementMarks = 60_000
 	maxStatements     = 100_000
-	maxMarks          = 300_000
+	maxMarks          = 200_000
 	maxNesting        = 500
 )
 
@@ -108,7 +110,7 @@ type Problem struct {
 
 // ReadInto puts a file's text in the buffer, which saves memory where most files get only a glance.
 func ReadInto(buffer *bytes.Buffer, path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // which spares four system calls a file
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +153,7 @@ func (f *File) Line(offset int) int {
 
 func (f *File) lines() []int {
 	if f.lineStarts == nil {
+		f.lineStarts = make([]int, 0, strings.Count(f.Text, "\n")+1)
 		offset := 0
 		for line := range strings.SplitAfterSeq(f.Text, "\n") {
 			f.lineStarts = append(f.lineStarts, offset)
@@ -167,10 +170,14 @@ func (f *File) Fail(offset int, format string, args ...any) {
 	}
 }
 
-// Check parses all that has not been parsed, so that Problem is final.
-func (f *File) Check() {
+// Check looks for a Problem in the statements that nobody asked for. It passes over those that are long or are
+// well-formed blocks, unless their text matters.
+func (f *File) Check(matters func(text string) bool) {
 	for _, statement := range f.Statements() {
-		if !statement.parsed && f.Problem == nil {
+		if statement.parsed || f.Problem != nil {
+			continue
+		}
+		if isSkimmed := statement.wellFormed && (!statement.Attribute || len(statement.Text) > 4<<10); !isSkimmed || matters(statement.Text) {
 			statement.parse(0)
 		}
 	}
@@ -197,6 +204,17 @@ func (f *File) Embedded() []*File {
 		}
 	}
 	return blocks
+}
+
+// countMarks counts all but letters, digits and blanks.
+func countMarks(text []byte) int {
+	total := 0
+	for _, c := range text {
+		if c != ' ' && c != '\t' && c != '\r' && !isNamePart(c) || c == '-' {
+			total++
+		}
+	}
+	return total
 }
 
 func count(text, characters string) int {

@@ -1,6 +1,9 @@
 package source
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // split finds where each top-level statement lies. That is some fifty times faster than parsing them, and keeps a
 // broken statement from taking the rest with it.
@@ -13,19 +16,19 @@ func (f *File) split() {
 		}
 		var end int
 		if balanced {
-			end, balanced = statementEnd(text, start)
+			end, balanced = statementEnd(text, start, func(int, int) {})
 		}
 		if !balanced {
 			end = nextUnindented(text, start)
 		}
 		statement := &Statement{File: f, Offset: start, Text: text[start:end]}
-		statement.readHeader()
+		statement.wellFormed = statement.readHeader() && balanced
 		f.statements = append(f.statements, statement)
 		start = skipBlank(text, end)
 	}
 }
 
-func (s *Statement) readHeader() {
+func (s *Statement) readHeader() (wellFormed bool) {
 	rest := s.Text
 	for _, word := range []*string{&s.Type, &s.Labels[0], &s.Labels[1]} {
 		*word = identifier(rest)
@@ -37,15 +40,20 @@ func (s *Statement) readHeader() {
 		rest = rest[skipBlank(rest, length):]
 	}
 	s.Attribute = s.Labels[0] == "" && strings.HasPrefix(rest, "=")
+	return s.Type != "" && (s.Attribute || strings.HasPrefix(rest, "{"))
 }
 
 func identifier(text string) string {
 	for i := range len(text) {
-		if c := text[i]; c != '_' && c != '-' && c < 0x80 && (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z') {
+		if !isNamePart(text[i]) && text[i] < utf8.RuneSelf {
 			return text[:i]
 		}
 	}
 	return text
+}
+
+func isNamePart(c byte) bool {
+	return c == '_' || c == '-' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
 // skipBlank passes over white space and comments.
@@ -77,7 +85,7 @@ func commentEnd(text string, at int) int {
 }
 
 // statementEnd finds the first line break outside all brackets, strings, comments and heredocs.
-func statementEnd(text string, at int) (end int, closed bool) {
+func statementEnd(text string, at int, heredoc func(start, end int)) (end int, closed bool) {
 	open := make([]byte, 0, 32)
 	for ; at < len(text); at++ {
 		if len(open) > 0 && open[len(open)-1] == '"' {
@@ -101,7 +109,10 @@ func statementEnd(text string, at int) (end int, closed bool) {
 		case '#', '/':
 			at = max(at, commentEnd(text, at)-1)
 		case '<':
-			at = max(at, heredocEnd(text, at)-1)
+			if end := heredocEnd(text, at); end > at {
+				heredoc(at, end)
+				at = end - 1
+			}
 		case '\n':
 			if len(open) == 0 {
 				return at + 1, true

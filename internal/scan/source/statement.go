@@ -19,6 +19,8 @@ type Statement struct {
 
 	node   hclsyntax.Node
 	parsed bool
+	// wellFormed means that its header and its brackets look right.
+	wellFormed bool
 }
 
 // Statements lists the file's statements without parsing them.
@@ -78,14 +80,20 @@ func (s *Statement) Node() hclsyntax.Node {
 
 func (s *Statement) parse(marksKept int) (node hclsyntax.Node, marks int) {
 	if len(s.Text) > maxStatementBytes {
-		s.File.Fail(s.Offset, "a block is larger than the limit of %d MiB", maxStatementBytes>>20)
-		return nil, 0
-	}
-	if marks = count(s.Text, "{[(,=:.+-*?!\n"); marksKept+marks > maxMarks {
-		s.File.Fail(s.Offset, "it has more than the limit of %d brackets, separators and operators", maxMarks)
+		s.File.Fail(s.Offset, "a block is larger than the limit of %d KiB", maxStatementBytes>>10)
 		return nil, 0
 	}
 	text := []byte(s.Text + "\n")
+	// The parser's time grows with the square of a heredoc's lines, and a long one is no version.
+	statementEnd(s.Text, 0, func(start, end int) {
+		if heredoc := s.Text[start:end]; strings.Count(heredoc, "\n") > 100 && end < len(s.Text) {
+			blank(text[start+strings.Index(heredoc, "\n")+1 : start+strings.LastIndex(heredoc, "\n")])
+		}
+	})
+	if marks = countMarks(text); marks > maxStatementMarks || marksKept+marks > maxMarks {
+		s.File.Fail(s.Offset, "it is past the limit of %d punctuation marks in a block, or %d in a file", maxStatementMarks, maxMarks)
+		return nil, 0
+	}
 	repair(text, func() int {
 		if nestsTooDeep(text, hclsyntax.LexConfig) {
 			s.File.Fail(s.Offset, "it nests deeper than the limit of %d levels", maxNesting)
