@@ -33,6 +33,7 @@ func (Adapter) Info() cloud.Info {
 		Name:           "aws",
 		LoginHelp:      loginHelp,
 		ListPermission: "eks:DescribeClusterVersions",
+		LoginSelectors: []string{"AWS_PROFILE", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"},
 		ClusterType:    "aws_eks_cluster",
 		PoolType:       "aws_eks_node_group",
 		NetworkTypes:   []string{"aws_vpc", "aws_subnet"},
