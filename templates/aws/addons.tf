@@ -1,10 +1,6 @@
 locals {
   # A node is not ready without these, and the others are not ready without a node.
   before_nodes = ["vpc-cni", "kube-proxy", "eks-pod-identity-agent"]
-
-  pod_identities = {
-    for name, addon in var.addons : name => merge(addon.pod_identity, { for account, job in addon.own_roles : account => aws_iam_role.this[job].arn })
-  }
 }
 
 # These are made alongside the nodes. A dependency would pass the nodes' create_before_destroy on to them, and a
@@ -24,7 +20,7 @@ resource "aws_eks_addon" "before_nodes" {
   preserve = true
 
   dynamic "pod_identity_association" {
-    for_each = local.pod_identities[each.key]
+    for_each = merge(each.value.pod_identity, { for account, job in each.value.own_roles : account => aws_iam_role.this[job].arn })
     content {
       service_account = pod_identity_association.key
       role_arn        = pod_identity_association.value
@@ -45,7 +41,7 @@ resource "aws_eks_addon" "after_nodes" {
   tags                        = merge(var.tags, each.value.tags, local.claim)
 
   dynamic "pod_identity_association" {
-    for_each = local.pod_identities[each.key]
+    for_each = merge(each.value.pod_identity, { for account, job in each.value.own_roles : account => aws_iam_role.this[job].arn })
     content {
       service_account = pod_identity_association.key
       role_arn        = pod_identity_association.value

@@ -107,5 +107,5 @@ resource "aws_route_table_association" "private" {
 }
 
 locals {
-  subnet_ids = concat(var.subnets, [for zone in var.zones : aws_subnet.private[zone].id])
+  subnet_ids = concat(var.subnets, [for subnet in aws_subnet.private : subnet.id])
 }

@@ -75,7 +75,7 @@ func TestAWSPinsAreJudgedBeforeAnythingIsMade(t *testing.T) {
 	w := newAWSWorld(t, "1.35.2")
 	w.run("versions", "check").exits(1).says(`"1.35"`)
 	w.edit("versions.yaml", "1.35.2", "1.35.1-do.0")
-	w.run("versions", "check").exits(1).says("DigitalOcean")
+	w.run("versions", "check").exits(1).says("another cloud")
 	w.edit("versions.yaml", "1.35.1-do.0", "1.99")
 	w.run("create", "prod", "--cloud", "aws", "--yes").exits(4).says("1.99", "yet")
 
@@ -135,7 +135,10 @@ aws:
 	w.edit(awsFile, "size: t3.medium, count: 2", "size: m6i.large, count: 3")
 	w.edit(awsFile, "max: 5", "max: 3")
 	writes := w.writesDuring(func() { w.run("apply", "prod", "--yes").exits(0) })
-	w.expect("the last change", strings.HasPrefix(writes[len(writes)-1], "DELETE /clusters/prod/node-groups/web-"), true)
+	writes = slices.DeleteFunc(writes, func(request string) bool { return strings.Contains(request, "/batch-") })
+	if len(writes) != 2 || writes[0] != "POST /clusters/prod/node-groups" || !strings.HasPrefix(writes[1], "DELETE /clusters/prod/node-groups/web-") {
+		t.Errorf("the pool was replaced by %q", writes)
+	}
 	w.expect("pools", w.api.Clusters()[0].Pools, []standin.Pool{{Name: "batch", Size: "m7g.large", Version: "1.35", Nodes: 3}, {Name: "web", Size: "m6i.large", Version: "1.36", Nodes: 3}})
 
 	// The upgrade first brings up what trails, is stopped at the control plane, and resumes there.
