@@ -82,7 +82,7 @@ func (d desk) press(keys ...string) {
 
 func (d desk) screen() string { return ansi.Strip(d.View().Content) }
 
-// asked starts an operation that shows a plan, waits for consent, and then fails at length.
+// asked starts an operation that shows several plans, waits for consent, and then fails at length.
 func (d desk) asked(q event.Question, name string) *operation {
 	o := d.operate(name, name, func(ctx context.Context, console event.Console) error {
 		plan := &event.Plan{Title: name}
@@ -93,6 +93,9 @@ func (d desk) asked(q event.Question, name string) *operation {
 		console.Say(event.Warning, "volumes stay in %s", name)
 		console.Say(event.Log, "%s", name)
 		console.Emit(event.Event{Type: event.Planned, Plan: plan})
+		_ = console.Stage("Plan more", func() error { return nil })
+		console.Emit(event.Event{Type: event.Planned, Plan: &event.Plan{Title: "Inside", Changes: []event.Change{{Address: "object", Action: event.Create}}}})
+		console.Emit(event.Event{Type: event.Planned, Plan: &event.Plan{Title: "Empty"}})
 		if err := console.Confirm(ctx, q); err != nil {
 			return err
 		}
@@ -140,7 +143,7 @@ func TestEveryFrameFitsItsWindowAndIsSafe(t *testing.T) {
 func TestConsentIsAskedWithTheWorstInSight(t *testing.T) {
 	d := newDesk(t, 0, "")
 	o := d.asked(event.Question{Text: "Apply?"}, "pool")
-	for _, want := range []string{"1 to delete, 29 to create", "─╮\n│ - delete  pool29", "volumes stay in pool", "Apply?"} {
+	for _, want := range []string{"1 to delete, 30 to create", "─╮\n│ - delete  pool29", "volumes stay in pool", "Apply?"} {
 		if !strings.Contains(d.screen(), want) {
 			t.Errorf("want %q in\n%s", want, d.screen())
 		}

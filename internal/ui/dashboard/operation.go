@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -76,6 +77,10 @@ func (o *operation) follow(e event.Event) {
 		}
 		o.summary = &entry
 		return
+	case e.Type == event.Planned && o.undecided: // one question covers both plans, so neither may hide the other
+		if o.onPlan = true; len(e.Plan.Changes) > 0 {
+			o.plan = &event.Plan{Title: o.plan.Title + " · " + e.Plan.Title, Changes: slices.Concat(o.plan.Changes, e.Plan.Changes)}
+		}
 	case e.Type == event.Planned:
 		o.plan, o.planScroll, o.undecided = e.Plan, look.Scroll{}, len(e.Plan.Changes) > 0
 		o.onPlan = o.undecided

@@ -56,8 +56,8 @@ type Entry struct {
 // Tracker follows the stages and resources that are under way. It takes events that passed Clean.
 type Tracker struct {
 	Logs    []string
-	stages  []*stage // outermost first
-	planned []event.Change
+	stages  []*stage      // outermost first
+	planned []*event.Plan // those that no stage has begun
 }
 
 // Apply takes an event, and returns the entry that it settles, if any.
@@ -77,7 +77,7 @@ func (t *Tracker) Apply(e event.Event) (Entry, bool) {
 	case event.Log:
 		t.Logs = append(t.Logs[max(len(t.Logs)+1-keptLogs, 0):], e.Message)
 	case event.Planned:
-		t.planned = DestructiveFirst(e.Plan)
+		t.planned = append(t.planned, e.Plan)
 		return Entry{Event: e}, true
 	default:
 		return Entry{Event: e}, true
@@ -85,14 +85,19 @@ func (t *Tracker) Apply(e event.Event) (Entry, bool) {
 	return Entry{}, false
 }
 
-// stageFor hands the last plan to the first stage that works on it, so that its bar knows the whole.
+// stageFor hands a plan to the first stage that works on it, so that its bar knows the whole.
 func (t *Tracker) stageFor(address string) *stage {
 	current := t.stages[len(t.stages)-1]
-	if slices.ContainsFunc(t.planned, func(c event.Change) bool { return c.Address == address }) {
-		for _, change := range t.planned {
-			current.resource(change.Address).action = change.Action
+	newest := &event.Plan{}
+	t.planned = slices.DeleteFunc(t.planned, func(plan *event.Plan) bool {
+		holds := slices.ContainsFunc(plan.Changes, func(c event.Change) bool { return c.Address == address })
+		if holds {
+			newest = plan
 		}
-		t.planned = nil
+		return holds
+	})
+	for _, change := range DestructiveFirst(newest) {
+		current.resource(change.Address).action = change.Action
 	}
 	return current
 }

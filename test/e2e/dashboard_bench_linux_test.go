@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kfctl/kfctl/test/rig"
+	"github.com/kfctl/kfctl/test/standin/doks"
+)
+
+// BenchmarkDashboard times the built binary at 160x50, with 1,000 clusters on a stand-in that takes 100 ms a call.
+func BenchmarkDashboard(b *testing.B) {
+	sandbox, cloud := rig.NewSandbox(b), doks.New()
+	b.Cleanup(cloud.Close)
+	sandbox.Set(cloud.Env())
+	cloud.Server().SetLatency(100 * time.Millisecond)
+	rig.Check(b, os.WriteFile(filepath.Join(sandbox.Work, "versions.yaml"), []byte("clouds: {digitalocean: \"1.36\"}\n"), 0o600))
+	for i := range 1000 {
+		dir := filepath.Join(sandbox.Work, "clusters", fmt.Sprintf("shop-%03d", i))
+		cloud.AddCluster(filepath.Base(dir), "nyc3", "1.36")
+		rig.Check(b, os.MkdirAll(dir, 0o700))
+		rig.Check(b, os.WriteFile(filepath.Join(dir, "cluster.yaml"), []byte(inNewYork), 0o600))
+	}
+	var firstFrame, allLive, key, idle time.Duration
+	const rest = 3 * time.Second
+	for b.Loop() {
+		start := time.Now()
+		terminal, err := rig.OpenTerminal(sandbox.Command(b.Context(), binary(), "--at", today), rig.Window{Width: 160, Height: 50})
+		rig.Check(b, err)
+		rig.Check(b, terminal.Await("1.36 pin", "quit"))
+		firstFrame += time.Since(start)
+		rig.Check(b, terminal.Await("refreshed", "running"))
+		allLive += time.Since(start)
+
+		time.Sleep(time.Second) // for the scan to end
+		before := cpuTime(b, terminal.Process().Pid)
+		time.Sleep(rest)
+		idle += cpuTime(b, terminal.Process().Pid) - before
+
+		start = time.Now()
+		terminal.Press("2", rig.KeyEnd)
+		rig.Check(b, terminal.Await("❯ shop-999"))
+		key += time.Since(start)
+		terminal.Close()
+	}
+	b.ReportMetric(0, "ns/op")
+	for unit, total := range map[string]time.Duration{"first-frame-ms": firstFrame, "all-live-ms": allLive, "key-ms": key} {
+		b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
+	}
+	b.ReportMetric(100*idle.Seconds()/rest.Seconds()/float64(b.N), "idle-cpu-%")
+}
+
+// cpuTime is how long all of a process's threads have run.
+func cpuTime(b *testing.B, pid int) (total time.Duration) {
+	b.Helper()
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	rig.Check(b, err)
+	for _, path := range threads {
+		stat, err := os.ReadFile(path)
+		rig.Check(b, err)
+		ran, err := time.ParseDuration(strings.Fields(string(stat))[0] + "ns")
+		rig.Check(b, err)
+		total += ran
+	}
+	return total
+}
