@@ -84,6 +84,12 @@ func (a *APIs) Ends(apiVersion, kind string) bool {
 	return ends
 }
 
+// Removed reports whether the minor no longer serves the API of a use.
+func (a *APIs) Removed(use Use, minor versions.Minor) bool {
+	api, _ := a.find(use.APIVersion, use.Kind)
+	return api.removedBy(minor)
+}
+
 // replacement is the version that outlasts the API and lasts longest, among those that the minor serves if any.
 func (a *APIs) replacement(api lifecycle, minor versions.Minor) (best lifecycle, found bool) {
 	rank := func(l lifecycle) versions.Minor {
