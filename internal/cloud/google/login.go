@@ -83,21 +83,22 @@ func findLogin(ctx context.Context, gcloud gcloudConfig) (login, error) {
 	for _, variable := range []string{keyVariable, "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON", fileVariable} {
 		value := firstSet(variable)
 		if strings.HasPrefix(value, "{") {
-			return loginFromJSON(variable, []byte(value), map[string]string{keyVariable: value})
+			return loginFromJSON(variable, []byte(value), value)
 		} else if value != "" {
-			return loginFromFile(variable, variable, value)
+			return loginFromFile(variable, value)
 		}
 	}
 	for _, path := range gcloud.loginFiles() {
 		if _, err := os.Stat(path); err == nil {
-			return loginFromFile(path, fileVariable, path)
+			return loginFromFile(path, path)
 		}
 	}
 	return loginFromMetadata(ctx)
 }
 
-// loginFromFile gives Terraform an absolute path, as it runs in another folder.
-func loginFromFile(source, variable, path string) (login, error) {
+// loginFromFile gives Terraform an absolute path, as it runs in another folder. It uses the one variable that both
+// the provider and the gcs backend read first.
+func loginFromFile(source, path string) (login, error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, _ := os.UserHomeDir()
 		path = filepath.Join(home, rest)
@@ -117,12 +118,12 @@ func loginFromFile(source, variable, path string) (login, error) {
 	}
 	if !bytes.Equal(content, saved) {
 		// Terraform's provider cannot read a file with a byte order mark.
-		variable, path = keyVariable, string(content)
+		path = string(content)
 	}
-	return loginFromJSON(source, content, map[string]string{variable: path})
+	return loginFromJSON(source, content, path)
 }
 
-func loginFromJSON(source string, content []byte, env map[string]string) (login, error) {
+func loginFromJSON(source string, content []byte, forTerraform string) (login, error) {
 	var file keyFile
 	if err := json.Unmarshal(content, &file); err != nil {
 		return login{}, unusable(source, errors.New("it is not a key file in JSON"))
@@ -131,7 +132,7 @@ func loginFromJSON(source string, content []byte, env map[string]string) (login,
 	if err != nil {
 		return login{}, unusable(source, err)
 	}
-	return login{source: source, tokens: tokens, project: file.Project, env: env, secrets: file.secrets()}, nil
+	return login{source: source, tokens: tokens, project: file.Project, env: map[string]string{keyVariable: forTerraform}, secrets: file.secrets()}, nil
 }
 
 type keyFile struct {

@@ -69,15 +69,15 @@ func TestKeyFileLogsInHoweverItIsGiven(t *testing.T) {
 	plain := writeFile(t, filepath.Join(f.sandbox.Work, "key.json"), key)
 	inHome := writeFile(t, filepath.Join(f.sandbox.Home, "key.json"), key)
 	marked := writeFile(t, filepath.Join(f.sandbox.Work, "marked.json"), "\ufeff"+key)
-	for _, test := range []struct{ variable, value, passedAs, passed string }{
-		{keyVariable, key, keyVariable, key},
-		{keyVariable, "~/key.json", keyVariable, inHome},
-		{fileVariable, "key.json", fileVariable, plain},
-		{fileVariable, marked, keyVariable, key},
+	for _, test := range []struct{ variable, value, passed string }{
+		{keyVariable, key, key},
+		{keyVariable, "~/key.json", inHome},
+		{fileVariable, "key.json", plain},
+		{fileVariable, marked, key},
 	} {
 		t.Setenv(test.variable, test.value)
 		env, secrets := f.login()
-		equal(t, "Terraform's login", env, map[string]string{test.passedAs: test.passed})
+		equal(t, "Terraform's login", env, map[string]string{keyVariable: test.passed})
 		equal(t, "the key is a secret", slices.ContainsFunc(secrets, func(s string) bool { return len(s) == 64 && strings.Contains(key, s) }), true)
 		_, err := f.Offer(t.Context(), cloud.Scope{})
 		rig.Check(t, err)
@@ -114,7 +114,7 @@ func TestGcloudGivesTheLoginProjectAndRegion(t *testing.T) {
 	for _, file := range []string{"legacy_credentials/me@example.com/adc.json", "application_default_credentials.json"} {
 		path := writeFile(t, filepath.Join(dir, file), userLogin)
 		env, secrets := f.login()
-		equal(t, "Terraform's login", env, map[string]string{fileVariable: path})
+		equal(t, "Terraform's login", env, map[string]string{keyVariable: path})
 		equal(t, "secrets", secrets, []string{"a-client-secret", "a-refresh-token"})
 	}
 	equal(t, "defaults", f.Session.(*session).defaults, cloud.Scope{Project: "from-gcloud", Region: "europe-west4"})

@@ -165,10 +165,16 @@ func keptPool(c *spec.Cluster, i int, cluster *pb.Cluster) (*pb.NodePool, error)
 	case !madeByKfctl(only) && !fits:
 		return nil, c.Refusef(poolSetting(i, "name"), "a change of spot, service account or processor replaces pool %s, which was adopted "+
 			"and may have settings that cluster.yaml does not hold", pool.Name).Fix("Add a pool with another name, then remove this one.")
-	case madeByKfctl(only) && (!fits || only.GetStatus() == pb.NodePool_ERROR):
+	case !fits || hasFailed(cluster, only):
 		return nil, nil
 	}
 	return only, nil
+}
+
+// hasFailed reports whether to start a pool afresh. One that trails the control plane came up once: an upgrade
+// resumes it.
+func hasFailed(cluster *pb.Cluster, pool *pb.NodePool) bool {
+	return madeByKfctl(pool) && pool.GetStatus() == pb.NodePool_ERROR && pool.GetVersion() == cluster.GetCurrentMasterVersion()
 }
 
 // freeName is a name that no live pool has, so that a new pool can come up beside the one that it replaces.

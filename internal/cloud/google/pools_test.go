@@ -75,6 +75,8 @@ func TestOnlyAPoolThatMustBeReplacedGetsANewName(t *testing.T) {
 
 	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[0].Status = pb.NodePool_ERROR })
 	equal(t, "a failed pool is replaced", strings.HasPrefix(f.pool("", "web").Name, "web-"), true)
+	f.api.Edit("prod", func(c *pb.Cluster) { c.CurrentMasterVersion = "1.37.0-gke.1" })
+	equal(t, "a pool whose upgrade failed", f.pool("", "web").Name, "web")
 }
 
 func (f *fixture) chores(text string) []cloud.Chore {

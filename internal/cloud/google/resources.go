@@ -65,7 +65,7 @@ func clusterParts(c *spec.Cluster, live *cloud.Live) []cloud.Resource {
 		if running := poolsNamed(native(live), pool.Name); len(running) > 0 {
 			parts = append(parts, cloud.Resource{
 				Address: poolAddress(pool.Name), ImportID: poolPath(live, running[0]),
-				Broken: len(running) == 1 && running[0].GetStatus() == pb.NodePool_ERROR,
+				Broken: len(running) == 1 && hasFailed(native(live), running[0]),
 			})
 		}
 	}
