@@ -38,7 +38,7 @@ func fieldsOf(change *tfjson.Change, redact func(string) string) []event.Field {
 			fields = append(fields, event.Field{Path: path, ForcesReplacement: true})
 		}
 	}
-	if change.Actions.Replace() { // all that the cloud assigns is new then, and not worth listing
+	if actionOf(change) == event.Replace { // all that the cloud assigns is new then, and not worth listing
 		fields = slices.DeleteFunc(fields, func(f event.Field) bool { return !f.ForcesReplacement && (f.Unknown || f.After == "") })
 	}
 	return fields

@@ -20,6 +20,11 @@ func StartPostgres(tb testing.TB) Postgres {
 	dir, err := os.MkdirTemp("", "postgres")
 	Check(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
+	if prefix := filepath.Dir(bin); os.Geteuid() == 0 && strings.HasPrefix(prefix, Root()) {
+		// It will run as nobody, who may not be able to enter the checkout.
+		Check(tb, os.CopyFS(filepath.Join(dir, "prefix"), os.DirFS(prefix)))
+		bin = filepath.Join(dir, "prefix", "bin")
+	}
 	ports, err := freePorts(1)
 	Check(tb, err)
 	server := Postgres{URL: "postgres://kfctl@127.0.0.1:" + ports[0] + "/postgres?sslmode=disable", Password: "stand-in-database-password"}
