@@ -132,13 +132,8 @@ func (a *App) programFindings(ctx context.Context, file *versions.File, clusters
 	return findings
 }
 
-// upgradeBlockers judges a cluster's add-ons, APIs and tools against an upgrade's target. An error blocks it.
-func (a *App) upgradeBlockers(ctx context.Context, auditor *audit.Auditor, file *versions.File, c audit.Cluster, to versions.Minor) ([]finding.Finding, error) {
-	route, err := a.upgradeRoute(ctx, auditor, file, c, to, nil)
-	return route.Findings, err
-}
-
-// upgradeRoute is upgradeBlockers with what to do first, in order. Readiness is the cloud's own findings on the next hop.
+// upgradeRoute judges a cluster's add-ons, APIs and tools against an upgrade's target, and says what to do first. An
+// error blocks it. Readiness is the cloud's own findings on the next hop.
 func (a *App) upgradeRoute(
 	ctx context.Context, auditor *audit.Auditor, file *versions.File, c audit.Cluster, to versions.Minor, readiness []finding.Finding,
 ) (compat.Route, error) {

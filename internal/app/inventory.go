@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/kube"
 	"github.com/kfctl/kfctl/internal/manifests"
@@ -45,14 +45,10 @@ func liveInventory(ctx context.Context, auditor *audit.Auditor, table *compat.Ta
 	if err != nil {
 		return compat.Inventory{}, err
 	}
-	access, err := session.Access(ctx, c.Live)
+	config, err := cluster.Connect(ctx, session, c.Live)
 	if err != nil {
 		return compat.Inventory{}, err
 	}
-	config := kube.Config(access.Server, access.CA, func(ctx context.Context) (string, time.Time, error) {
-		token, err := session.Token(ctx, c.Live.Region, c.Live.ID)
-		return token.Value, token.Expires, err
-	})
 	return compat.Live(ctx, config, table.APIs(), manifests.Uses)
 }
 

@@ -54,6 +54,9 @@ func PlanRoute(title string, from, to versions.Minor, judge func(versions.Minor)
 	identify := func(f finding.Finding) culprit {
 		return culprit{f.Kind, f.Subject, f.Version, f.File, f.Line, strings.Join(f.Clusters, " ")}
 	}
+	if from == to {
+		judge = forPatch(judge)
+	}
 	route := Route{Findings: judge(to), Safe: to}
 	listed, said := map[culprit]bool{}, map[string]bool{}
 	for _, f := range finding.AtLeast(route.Findings, finding.SeverityError) {
@@ -86,6 +89,19 @@ func PlanRoute(title string, from, to versions.Minor, judge func(versions.Minor)
 		route.Steps = append(route.Steps, title+" to "+to.String())
 	}
 	return route
+}
+
+// forPatch keeps what is wrong already, and that a patch makes no worse, from holding up a security fix.
+func forPatch(judge func(versions.Minor) []finding.Finding) func(versions.Minor) []finding.Finding {
+	return func(minor versions.Minor) []finding.Finding {
+		findings := judge(minor)
+		for i, f := range findings {
+			if f.Severity == finding.SeverityError && slices.Contains([]finding.Kind{finding.KindAddon, finding.KindAPI, finding.KindTool}, f.Kind) {
+				findings[i].Severity = finding.SeverityWarning
+			}
+		}
+		return findings
+	}
 }
 
 // InOrder spells steps as one sentence.

@@ -187,6 +187,7 @@ func TestRouteOrdersFixesByTheHopThatNeedsThem(t *testing.T) {
 		},
 		{Inventory{Addons: []Component{{Name: "ours", Version: "1.0"}}}, "1.34", "1.36", "1.34", "ours to 2.0, then DO to 1.36"},
 		{Inventory{Uses: []Use{flow}}, "1.30", "1.31", "1.31", ""},
+		{Inventory{Uses: []Use{flow}}, "1.33", "1.33", "1.33", ""},
 	} {
 		route := PlanRoute("DO", minor(c.from), minor(c.to), func(on versions.Minor) []finding.Finding { return table.Judge(c.inv, Target{Minor: on}) })
 		hasError := slices.ContainsFunc(route.Findings, func(f finding.Finding) bool { return f.Severity == finding.SeverityError })
