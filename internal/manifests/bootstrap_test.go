@@ -66,7 +66,7 @@ func takeOverRelease(t *testing.T, s *site) {
 	s.bootstrap("{chart: shop, release: old, namespace: old, values: values.yaml}")
 	rig.Check(t, s.apply())
 	s.converge()
-	s.tool("helm", "upgrade", "old", "clusters/c/shop", "-n", "old", "--set", "greeting=other")
+	s.tool("helm", "rollback", "old", "-n", "old", "--server-side=true")
 	s.converge("update Helm release old/old", "update Secret old/login", "update ConfigMap old/settings")
 
 	s.bootstrap("{chart: shop, release: rival, namespace: old}")
@@ -85,6 +85,16 @@ func resumeRelease(t *testing.T, s *site) {
 	expectError(t, s.apply(), "spec.selector: immutable")
 	s.options.ForceReplace = true
 	s.converge("update Helm release slow/shop", "update Secret slow/login", "replace Deployment slow/web")
+
+	killed := s.Command(t.Context(), rig.Need(t, "helm"), "upgrade", "shop", "clusters/c/shop", "-n", "slow", "--wait")
+	rig.Check(t, killed.Start())
+	s.tool("kubectl", "wait", "--for=create", "-n", "slow", "secret/sh.helm.release.v1.shop.v3", "--timeout=5m")
+	rig.Check(t, killed.Process.Kill())
+	_ = killed.Wait()
+	expectError(t, s.apply(), "is pending-upgrade, so another run may be at work")
+	s.options.Timeout = time.Nanosecond
+	rig.Check(t, s.apply())
+	s.converge()
 }
 
 func pruning(t *testing.T, s *site) {

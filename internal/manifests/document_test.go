@@ -2,11 +2,15 @@ package manifests
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 	kubeyaml "sigs.k8s.io/yaml"
@@ -71,6 +75,18 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q: want %q, got %v", text, want, err)
 		}
+	}
+}
+
+func TestAKustomizationReadsAllOfAFileInUTF16(t *testing.T) {
+	dir := t.TempDir()
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(
+		[]byte("apiVersion: v1\r\nkind: Pod\r\nmetadata: {name: a}\r\n---\r\napiVersion: v1\r\nkind: Pod\r\nmetadata: {name: b}\r\n"))
+	err = errors.Join(err, os.WriteFile(filepath.Join(dir, "pods.yaml"), saved, 0o600),
+		os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [pods.yaml]"), 0o600))
+	set, loadErr := Load([]string{dir}, nil, "")
+	if err := errors.Join(err, loadErr); err != nil || len(set.entries[0].objects) != 2 {
+		t.Errorf("got %+v, %v", set, err)
 	}
 }
 

@@ -21,7 +21,7 @@ func isKustomization(name string) bool {
 
 // addKustomization builds it with plugins off, so that no file can name a program to run.
 func (l *fileLoader) addKustomization(file string) error {
-	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), documents: map[string][]Document{}, read: map[string]bool{}}
+	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), documents: map[string][]Document{}}
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, filepath.Dir(file))
 	if disk.refusal != nil {
 		return disk.refusal
@@ -49,16 +49,14 @@ func (l *fileLoader) addKustomization(file string) error {
 type watchedDisk struct {
 	filesys.FileSystem
 	documents map[string][]Document // by kind
-	read      map[string]bool
 	refusal   error
 }
 
 func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 	data, err := textfile.Read(path, MaxBytes)
-	if err != nil || d.read[path] {
-		return data, err
+	if err != nil {
+		return nil, err
 	}
-	d.read[path] = true
 	if here, err := os.Getwd(); err == nil {
 		if relative, err := filepath.Rel(here, path); err == nil {
 			path = relative
@@ -72,6 +70,10 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 	}
 	for _, document := range documents {
 		d.documents[document.GetKind()] = append(d.documents[document.GetKind()], document)
+	}
+	// Of a manifest in UTF-16, kustomize would read the first document alone. A generator's input keeps its bytes.
+	if slices.ContainsFunc(documents, func(document Document) bool { return document.GetKind() != "" }) {
+		return textfile.Decode(data)
 	}
 	return data, nil
 }

@@ -40,6 +40,9 @@ func (s *Set) Empty() bool { return len(s.entries) == 0 }
 
 // Load reads files, folders, kustomizations and, for "-", stdin. Namespace is for objects that need one and name none.
 func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
+	if !mayNameNamespace(namespace) {
+		return nil, fault.Invalid(badNamespace, namespace).Fix(namespaceRule)
+	}
 	sources := fileLoader{namespace: namespace, seen: map[string]bool{}}
 	for _, path := range paths {
 		var err error
@@ -64,8 +67,8 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 	var all []*object
 	for i, step := range cluster.Bootstrap {
 		at := fmt.Sprintf("bootstrap.%d", i)
-		if step.Namespace != "" && len(content.IsDNS1123Label(step.Namespace)) > 0 {
-			return nil, cluster.Errorf(at+".namespace", "%q cannot be a namespace's name", step.Namespace).Fix("Use lower-case letters, digits and hyphens.")
+		if !mayNameNamespace(step.Namespace) {
+			return nil, cluster.Errorf(at+".namespace", badNamespace, step.Namespace).Fix(namespaceRule)
 		}
 		if step.Chart != "" {
 			chart, err := openChart(ctx, cluster, i)
@@ -87,6 +90,13 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 	}
 	return set, problemsOf(all)
 }
+
+const (
+	badNamespace  = "%q cannot be a namespace's name"
+	namespaceRule = "Use lower-case letters, digits and hyphens."
+)
+
+func mayNameNamespace(name string) bool { return name == "" || len(content.IsDNS1123Label(name)) == 0 }
 
 func besideCluster(cluster *spec.Cluster, path string) string {
 	if filepath.IsAbs(path) {

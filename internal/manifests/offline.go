@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -98,7 +99,7 @@ func (g goShapes) of(t reflect.Type) *shape {
 	if known := g[t]; known != nil {
 		return known
 	}
-	s := &shape{}
+	s := &shape{quantity: t == reflect.TypeFor[apiresource.Quantity]()}
 	g[t] = s
 	switch {
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()): // a quantity or a time, which reads itself

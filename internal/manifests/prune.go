@@ -61,7 +61,7 @@ func (p *Plan) findDropped(ctx context.Context) error {
 	p.inventory = inv
 	for _, k := range recorded {
 		if p.byKey[k] == nil && !slices.Contains(inv.wanted, k) {
-			if err := p.noteDropped(k); err != nil {
+			if err := p.noteDropped(ctx, k); err != nil {
 				return err
 			}
 		}
@@ -84,10 +84,10 @@ func (p *Plan) findDropped(ctx context.Context) error {
 	return err
 }
 
-func (p *Plan) noteDropped(k key) error {
+func (p *Plan) noteDropped(ctx context.Context, k key) error {
 	inv, kind := p.inventory, schema.GroupKind{Group: k.Group, Kind: k.Kind}
 	if k.Kind == releaseKind {
-		r, err := p.droppedRelease(k)
+		r, err := p.droppedRelease(ctx, k)
 		if r != nil {
 			inv.releases, inv.dropped = append(inv.releases, r), append(inv.dropped, k)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,9 @@ func (o *object) rejectFor(refusal error) {
 		o.reject(fault.Failed, serverPath(o.Object, cause.Field), "%s", o.censor(cause.Message))
 	}
 	if len(causes) == 0 {
-		o.reject(fault.Failed, nil, "%s", o.censor(refusal.Error()))
+		// What cannot be decoded has no causes, but may have a field after a preamble.
+		parts := regexp.MustCompile(`(?s)^(?:failed to [\w ]+\([^)]*\)[\w ]*: (?:(\.\S+): )?)?(.*)`).FindStringSubmatch(refusal.Error())
+		o.reject(fault.Failed, serverPath(o.Object, parts[1]), "%s", o.censor(parts[2]))
 	}
 }
 

@@ -58,10 +58,14 @@ func (r *release) upToDate() bool {
 	return r.installed() && r.last.Info.Status == releasecommon.StatusDeployed && r.last.Info.Description == r.description()
 }
 
-func (p *Plan) openRelease(r *release) (err error) {
+func (p *Plan) openRelease(ctx context.Context, r *release) (err error) {
 	if r.helm, err = p.client.helm(r.namespace); err != nil {
 		return err
 	}
+	return abandonable(ctx, r.readHistory)
+}
+
+func (r *release) readHistory() error {
 	history, err := r.helm.Releases.History(r.name)
 	for _, stored := range history {
 		if revision, ok := stored.(*releasev1.Release); ok && (r.last == nil || revision.Version > r.last.Version) {
@@ -82,7 +86,7 @@ func (p *Plan) addRelease(ctx context.Context, entry int, source *chartSource, k
 	p.releases[entry] = r
 	r.change = event.Change{Address: r.String(), Action: event.Create, Fields: []event.Field{{Path: "chart", After: chartName(source.about)}}}
 	if p.client != nil {
-		if err := p.openRelease(r); err != nil {
+		if err := p.openRelease(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -256,10 +260,10 @@ func (p *Plan) sortOutDropped(r *release) {
 }
 
 // droppedRelease returns nil for one that has gone already.
-func (p *Plan) droppedRelease(k key) (r *release, err error) {
+func (p *Plan) droppedRelease(ctx context.Context, k key) (r *release, err error) {
 	r = &release{name: k.Name, namespace: k.Namespace, change: removal(k)}
 	r.change.Address = k.String()
-	if err := p.openRelease(r); err != nil || !r.installed() {
+	if err := p.openRelease(ctx, r); err != nil || !r.installed() {
 		return nil, err
 	}
 	r.dropped, err = r.objectsOf(r.last)

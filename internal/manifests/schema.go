@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agext/levenshtein"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kfctl/kfctl/internal/fault"
 )
@@ -35,6 +36,7 @@ type shape struct {
 		Version string `json:"version"`
 		Kind    string `json:"kind"`
 	} `json:"x-kubernetes-group-version-kind"`
+	quantity bool
 }
 
 // additional is a schema, or a boolean in place of one.
@@ -83,7 +85,9 @@ func (s *objectSchema) enforce(o *object) bool {
 
 func (s *objectSchema) walk(rule *shape, value any, path fieldPath) []violation {
 	for rule != nil && rule.Type == "" && (rule.Ref != "" || len(rule.AllOf) == 1) {
-		if rule.Ref != "" {
+		if strings.HasSuffix(rule.Ref, "api.resource.Quantity") {
+			rule = &shape{quantity: true}
+		} else if rule.Ref != "" {
 			rule = s.components[strings.TrimPrefix(rule.Ref, "#/components/schemas/")]
 		} else {
 			rule = rule.AllOf[0]
@@ -98,6 +102,11 @@ func (s *objectSchema) walk(rule *shape, value any, path fieldPath) []violation 
 			wrong.remedy = quoteIt
 		}
 		return []violation{wrong}
+	}
+	if rule.quantity {
+		if _, err := apiresource.ParseQuantity(strings.TrimSpace(fmt.Sprint(value))); err != nil {
+			return []violation{{path: path, text: "not a quantity", remedy: "Write a quantity like 512Mi, 2G, 100m or 0.5."}}
+		}
 	}
 	var found []violation
 	switch value := value.(type) {

@@ -142,7 +142,7 @@ func controllersAreNotDrift(in inside) {
 
 func mistakesStopEverything(in inside) {
 	in.objects(
-		strings.NewReplacer("replicas: 1", "replicas: one", "image:", "imagge:").Replace(webDeployment),
+		strings.NewReplacer("replicas: 1", "replicas: one", "image:", "imagge:", "cpu: 0.5", "memory: 1GB").Replace(webDeployment),
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: lost, namespace: nowhere}",
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: twin}",
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: twin, namespace: mistakes}",
@@ -150,14 +150,17 @@ func mistakesStopEverything(in inside) {
 		"apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n    - port: 99999",
 		"apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}",
 		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: port, namespace: default}\ndata: {port: 8080}",
+		"apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: {containers: [{name: a, image: a, env: [{name: A}, {name: A}]}]}",
 		widgetCRD("bad.example.com", "size: {type: integer}"))
 	in.apply().exits(1).says(
 		"app.yaml:5: Deployment mistakes/web: spec.replicas: expected integer, found string",
 		"app.yaml:12: Deployment mistakes/web: spec.template.spec.containers[0].imagge: unknown field; did you mean image?",
+		"app.yaml:13: Deployment mistakes/web: spec.template.spec.containers[0].resources.requests.memory: not a quantity",
 		"app.yaml:17: ConfigMap nowhere/lost: metadata.namespace: the namespace nowhere does not exist",
 		"app.yaml:23: ConfigMap mistakes/twin: a duplicate of the object at app.yaml:19",
 		"app.yaml:31: Widget mistakes/w: spec.size: expected integer", "app.yaml:32: Widget mistakes/w: spec.colour: unknown field",
 		"app.yaml:39: Service mistakes/web: spec.ports[0].port: Invalid value: 99999",
+		`Pod mistakes/p: spec.containers[0].env: duplicate entries for key [name="A"]`,
 		"does not serve batch/v1beta1, but has this kind in batch/v1",
 		"data.port: expected string, found integer", "Put quotes")
 	in.kubectl("get", "namespace", in.namespace).exits(1)
