@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -74,15 +73,16 @@ func TestToolSkewIsAWarning(t *testing.T) {
 	w.run("versions", "check").exits(0).says("not on 1.35 (cluster held)", "use kubectl 1.35 to 1.36")
 }
 
-func TestDoctorJudgesTheProgramsOnPath(t *testing.T) {
+func TestProgramsOnPathNeverChangeDoctorsExitCode(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.write("versions.yaml", "clouds: {digitalocean: 1.36}\n")
-	without := w.run("doctor", "--fail-on", "warning")
+	w, cloud := newWorld(t), doks.New()
+	t.Cleanup(cloud.Close)
+	w.write("versions.yaml", "clouds: {digitalocean: 1.99}\n")
+	w.AddToPath(rig.Need(t, "terraform"))
 	w.AddToPath(rig.Need(t, "kubectl"))
-	w.run("doctor", "--fail-on", "warning").exits(without.code).says("kubectl 1.34", "use kubectl 1.35 to 1.37", "Helm 4.2")
-	rig.Check(t, os.Remove(w.path("versions.yaml")))
-	w.run("doctor").lacks("out-of-range")
+	w.run("doctor", "--fail-on", "warning").exits(2).says("no login for DigitalOcean")
+	w.login(cloud)
+	w.run("doctor", "--fail-on", "warning").exits(0).says("out-of-range", "use kubectl 1.98 to 1.100")
 }
 
 func TestAddonsComeFromPinsChartsAndOwnRows(t *testing.T) {
