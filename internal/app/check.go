@@ -10,7 +10,6 @@ import (
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
-	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -49,29 +48,30 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, 
 	}
 
 	auditor := a.Auditor(file)
-	findings, err := a.Audit(ctx, auditor, file, pins, specs, everyOn, func([]audit.Cluster) {})
+	var findings []finding.Finding
+	var pinsJudged sync.WaitGroup
+	pinsJudged.Go(func() { findings = auditor.Pins(ctx, file, pins) })
+	clusters := auditor.Clusters(ctx, file, specs, everyOn)
+	pinsJudged.Wait()
+	components, err := a.componentFindings(ctx, auditor, file, pins, clusters)
 	if err != nil {
 		return finding.Report{}, err
 	}
+	findings = slices.Concat(findings, auditor.Findings(clusters), components)
 	if request.AllClusters && len(findings) == 0 && !a.anyLogin(ctx, auditor, clouds) {
 		auditor.Unchecked("there is no pin to judge, and no login to look for clusters with")
 	}
 	return auditor.Report(findings), ctx.Err()
 }
 
-// Audit is Check for files that have been read. It hands over the clusters before it looks inside them, which is slow.
-func (a *App) Audit(
-	ctx context.Context, auditor *audit.Auditor, file *versions.File, pins []versions.Pin, specs []*spec.Cluster, everyOn []string,
-	located func([]audit.Cluster),
-) ([]finding.Finding, error) {
-	var findings []finding.Finding
-	var pinsJudged sync.WaitGroup
-	pinsJudged.Go(func() { findings = auditor.Pins(ctx, file, pins) })
-	clusters := auditor.Clusters(ctx, file, specs, everyOn)
-	located(clusters)
-	pinsJudged.Wait()
-	components, err := a.componentFindings(ctx, auditor, file, pins, clusters)
-	return slices.Concat(findings, auditor.Findings(clusters), components), err
+// Components is the part of Check that judges add-ons and tools, and looks inside each cluster.
+func (a *App) Components(ctx context.Context, file *versions.File, pins []versions.Pin, clusters []audit.Cluster) finding.Report {
+	auditor := a.Auditor(file)
+	findings, err := a.componentFindings(ctx, auditor, file, pins, clusters)
+	if err != nil {
+		auditor.Unchecked("%s", err)
+	}
+	return auditor.Report(findings)
 }
 
 func (a *App) anyLogin(ctx context.Context, auditor *audit.Auditor, clouds []string) bool {

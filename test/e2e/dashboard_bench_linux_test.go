@@ -36,7 +36,8 @@ func BenchmarkDashboard(b *testing.B) {
 		rig.Check(b, terminal.Await("refreshed", "running"))
 		allLive += time.Since(start)
 
-		time.Sleep(time.Second) // for the scan to end
+		rig.Check(b, terminal.Until("the end of the checks", func(screen string) bool { return !strings.Contains(screen, "Still checking") }))
+		time.Sleep(time.Second) // for the garbage collector to settle
 		before := cpuTime(b, terminal.Process().Pid)
 		time.Sleep(rest)
 		idle += cpuTime(b, terminal.Process().Pid) - before

@@ -139,6 +139,13 @@ func TestDashboardShowsFindingsAndBrokenFiles(t *testing.T) {
 
 func TestDashboardFiltersAThousandClusters(t *testing.T) {
 	w, cloud := seatWorld(t, "1.36")
+	// The list must not wait for the look inside each cluster.
+	cloud.Server().Inject(func(r *http.Request) standin.Fault {
+		if strings.HasSuffix(r.URL.Path, "/credentials") {
+			return standin.Fault{Hang: time.Hour}
+		}
+		return standin.Fault{}
+	})
 	for i := range 1000 {
 		name := fmt.Sprintf("shop-%03d", i)
 		cloud.AddCluster(name, "nyc3", []string{"1.35", "1.36"}[i%2])

@@ -73,7 +73,9 @@ func draw(ctx context.Context, out string, window rig.Window, keys []string) err
 		return err
 	}
 	defer terminal.Close()
-	answered := func(screen string) bool { return strings.Contains(screen, "2027-01-01") }
+	answered := func(screen string) bool {
+		return strings.Contains(screen, "2027-01-01") && !strings.Contains(screen, "Still checking")
+	}
 	if err := terminal.Until("every cloud's answer", answered); err != nil {
 		return err
 	}

@@ -60,7 +60,11 @@ func (d *dashboard) rebuild() {
 	d.findings.rebuild()
 }
 
+// reload renews everything.
 func (d *dashboard) reload() {
+	for _, c := range d.clouds {
+		c.inspected = false
+	}
 	d.refresh()
 	d.rescan()
 }

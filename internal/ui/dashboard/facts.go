@@ -28,6 +28,11 @@ type cloudFacts struct {
 	// listed is false until the cloud has been asked for its versions, and silent means that it gave none.
 	listed, silent bool
 	asking         bool
+
+	// inside is the findings on add-ons, tools and APIs. Until inspected is set, the next refresh renews it.
+	inside                finding.Report
+	inspected, inspecting bool
+	stopInspect           context.CancelFunc
 }
 
 // facts is all that the tabs show. Each part is replaced as its answer comes.
@@ -98,10 +103,13 @@ func (d *dashboard) refresh() {
 	fresh := d.file == nil || !slices.Equal(d.file.Pins, file.Pins)
 	d.file, d.at = file, calendar.Judge.At
 	if fresh {
+		for _, c := range d.clouds {
+			c.stopInspect()
+		}
 		d.clouds = nil
 		for _, name := range d.app.Calendar.Provisioned() {
 			pin, _ := file.Pin(name)
-			d.clouds = append(d.clouds, &cloudFacts{listing: calendar.Listing(ctx, pin)})
+			d.clouds = append(d.clouds, &cloudFacts{listing: calendar.Listing(ctx, pin), stopInspect: func() {}})
 		}
 	}
 	clouds := slices.Clone(d.clouds)
@@ -130,31 +138,40 @@ func (d *dashboard) survey(ctx context.Context, deliver func(change), known *clo
 	if pinned {
 		pins = append(pins, pin)
 	}
-	judge := func(a *app.App, auditor *audit.Auditor) change {
-		findings, err := a.Audit(ctx, auditor, file, pins, specs, nil, func(clusters []audit.Cluster) {
-			deliver(func() { known.clusters = clusters })
-		})
-		if err != nil {
-			auditor.Unchecked("%s", err)
-		}
-		result := auditor.Report(findings)
+	judge := func(auditor *audit.Auditor) change {
+		clusters := auditor.Clusters(ctx, file, specs, nil)
+		result := auditor.Report(append(auditor.Pins(ctx, file, pins), auditor.Findings(clusters)...))
 		// By the calendar, the notes would say that nobody is being asked. On a cloud that is not used, they are noise.
-		if a != d.app || len(pins)+len(specs) == 0 {
+		if auditor.Offline != d.app.Offline || len(pins)+len(specs) == 0 {
 			result.Notes = nil
 		}
-		return func() { known.report = result }
+		return func() { known.clusters, known.report = clusters, result }
 	}
-	if calendar := d.offline(); fresh {
-		deliver(judge(calendar, calendar.Auditor(file)))
+	if fresh {
+		deliver(judge(d.offline().Auditor(file)))
 	}
 	auditor := d.app.Auditor(file)
 	listing := auditor.Listing(ctx, pin)
 	silent := len(auditor.Report(nil).Unchecked) > 0
 	deliver(func() { known.listing, known.listed, known.silent = listing, true, silent })
-	judged := judge(d.app, auditor)
+	judged := judge(auditor)
 	deliver(func() {
 		judged()
 		known.asking, d.updated = false, time.Now()
+		if !known.inspected {
+			d.inspect(known, file, pins)
+		}
+	})
+}
+
+// inspect looks inside a cloud's clusters. That costs a credential for each, so the timer never does it.
+func (d *dashboard) inspect(known *cloudFacts, file *versions.File, pins []versions.Pin) {
+	ctx, deliver := d.restart(&known.stopInspect)
+	known.inspected, known.inspecting = true, true
+	clusters := known.clusters
+	d.spawn(func() {
+		result := d.app.Components(ctx, file, pins, clusters)
+		deliver(func() { known.inside, known.inspecting = result, false })
 	})
 }
 
@@ -190,9 +207,9 @@ func (f *facts) combined() []finding.Finding {
 	for _, err := range unjoin(errors.Join(f.pinsErr, f.specsErr)) {
 		all = append(all, unreadable(err))
 	}
-	reports := []finding.Report{}
+	var reports []finding.Report
 	for _, c := range f.clouds {
-		reports = append(reports, c.report)
+		reports = append(reports, c.report, c.inside)
 	}
 	for _, r := range append(reports, f.scan) {
 		all = append(all, r.Findings...)

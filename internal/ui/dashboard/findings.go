@@ -105,17 +105,19 @@ func (f *findingsTab) hints() []look.Hint {
 
 // pending says what may still add findings, or else gives the words.
 func (f *findingsTab) pending(otherwise string) string {
-	if f.scanning || len(f.asking()) > 0 {
+	if f.scanning || slices.ContainsFunc(f.clouds, func(c *cloudFacts) bool { return c.asking || c.inspecting }) {
 		return "Still checking…"
 	}
 	return otherwise
 }
 
+func (f *findingsTab) tally() string { return strings.TrimSpace(f.pending("") + " " + f.summary) }
+
 func (f *findingsTab) view(width, height int) []string {
 	table := func(rows int) look.Pane {
 		pane := f.pane(&f.shell, "Findings", f.pending("No pin was found here. kfctl init writes versions.yaml."), width, rows)
 		if f.filterLine(f.theme) == "" {
-			pane.Aside = f.theme.Muted.Render(f.summary)
+			pane.Aside = f.theme.Muted.Render(f.tally())
 		}
 		return pane
 	}
@@ -163,5 +165,5 @@ func lineOf(path string, number int) string {
 func (f *findingsTab) needAttention() int { return len(f.all) - f.counts[finding.SeverityOK] }
 
 func (f *findingsTab) glance(width, height int) []string {
-	return f.shell.glance("Needs attention", f.summary, f.pending("Nothing needs attention."), f.attention, f.needAttention(), width, height)
+	return f.shell.glance("Needs attention", f.tally(), f.pending("Nothing needs attention."), f.attention, f.needAttention(), width, height)
 }

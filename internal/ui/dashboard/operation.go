@@ -28,6 +28,7 @@ type operation struct {
 	prompt  *progress.Prompt
 	started time.Time
 	took    time.Duration
+	worked  bool // on a resource
 	ended   bool
 	err     error
 
@@ -44,7 +45,7 @@ type operation struct {
 
 func (d *dashboard) operate(title, command string, work func(context.Context, event.Console) error) *operation {
 	ctx, cancel := context.WithCancel(d.ctx)
-	o := &operation{dashboard: d, title: title, line: command, cancel: cancel, started: time.Now()}
+	o := &operation{dashboard: d, title: title, line: command, cancel: cancel, started: time.Now(), logOpen: d.height >= tall}
 	d.dialog = o
 	console := event.Console{
 		Sink: func(e event.Event) {
@@ -85,7 +86,7 @@ func (o *operation) follow(e event.Event) {
 		o.plan, o.planScroll, o.undecided = e.Plan, look.Scroll{}, len(e.Plan.Changes) > 0
 		o.onPlan = o.undecided
 	case e.Type == event.ResourceStarted:
-		o.onPlan, o.undecided = false, false
+		o.onPlan, o.undecided, o.worked = false, false, true
 	case e.Type == event.StageStarted:
 		o.onPlan = false
 	}
@@ -100,7 +101,11 @@ func (o *operation) end(err error) {
 		o.quit(err)
 		return
 	}
-	o.reload()
+	if o.worked || o.missing {
+		o.reload()
+	} else {
+		o.refresh()
+	}
 }
 
 func (o *operation) moving() bool { return !o.ended && o.prompt == nil }

@@ -26,7 +26,7 @@ func (o *operation) view(width, height int) []string {
 		}
 		below = t.Pane(foot, width, rows)
 	}
-	if rows := (height - len(below)) * 2 / 5; o.logOpen {
+	if rows := (height - len(below)) * 2 / 5; o.logOpen && len(o.tracker.Logs) > 0 {
 		below = append(t.Pane(look.Pane{Title: "Log", Lines: o.tracker.LogLines(t, inner, max(rows-look.PaneRows, 0))}, width, rows), below...)
 	}
 	height -= len(below)

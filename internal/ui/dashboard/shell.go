@@ -19,10 +19,11 @@ import (
 	"github.com/kfctl/kfctl/internal/ui/progress"
 )
 
-// The smallest window that is drawn, and the width from which panes stand side by side.
+// The smallest window that is drawn, and the sizes from which there is room for more panes.
 const (
 	leastWidth, leastHeight = 50, 14
 	wide                    = 110
+	tall                    = 40
 )
 
 // screen is what fills the window between the header and the hints.

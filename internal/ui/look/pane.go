@@ -43,15 +43,16 @@ func (t *Theme) Pane(p Pane, width, height int) []string {
 
 func (t *Theme) border(corner, left, right, lastCorner string, width int) string {
 	room := width - 4
-	label := func(text string) string {
-		size := min(ansi.StringWidth(text), room-2)
+	label := func(text string, spare int) string {
+		size := min(ansi.StringWidth(text), room-spare-2)
 		if size <= 0 {
 			return ""
 		}
 		room -= size + 2
 		return " " + Fit(text, size) + " "
 	}
-	left, right = label(left), label(right)
+	right = label(right, min(ansi.StringWidth(left), width/3)+2) // a long title must not hide a plan's tally
+	left = label(left, 0)
 	return t.Border.Render(corner+"─") + left + t.Border.Render(strings.Repeat("─", max(room, 0))) + right + t.Border.Render("─"+lastCorner)
 }
 

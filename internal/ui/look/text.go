@@ -24,18 +24,25 @@ func Spread(left, right string, width int) string {
 // Hang wraps text after a prefix, and lines up the later lines with the first. Width 0 never wraps.
 func Hang(prefix string, style lipgloss.Style, text string, width int) []string {
 	indent := ansi.StringWidth(prefix)
-	if width > indent {
-		// A flag or a date that is split at its hyphen cannot be copied.
-		const unbreakable = "\u2011"
-		text = strings.NewReplacer("-", unbreakable, "\t", "    ").Replace(text)
-		text = strings.ReplaceAll(ansi.Wrap(text, width-indent, ""), unbreakable, "-")
-	}
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = prefix + style.Render(line)
-		prefix = strings.Repeat(" ", indent)
+	var lines []string
+	for paragraph := range strings.SplitSeq(strings.ReplaceAll(text, "\t", "    "), "\n") {
+		words := strings.TrimLeft(paragraph, " ")
+		inset := paragraph[:len(paragraph)-len(words)]
+		for line := range strings.SplitSeq(wrap(words, width-indent-len(inset)), "\n") {
+			lines = append(lines, prefix+inset+style.Render(line))
+			prefix = strings.Repeat(" ", indent)
+		}
 	}
 	return lines
+}
+
+// wrap breaks only at spaces: a flag or a date that is split at its hyphen cannot be copied.
+func wrap(words string, width int) string {
+	const unbreakable = "\u2011"
+	if width <= 0 {
+		return words
+	}
+	return strings.ReplaceAll(ansi.Wrap(strings.ReplaceAll(words, "-", unbreakable), width, ""), unbreakable, "-")
 }
 
 // Duration is a short form for a running clock: 0.4s, 12s, 3m05s.
