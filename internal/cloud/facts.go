@@ -80,6 +80,8 @@ type Live struct {
 	Pools                       []LivePool
 	// Pending names other parts that trail the control plane and that an upgrade moves, such as managed add-ons.
 	Pending []string
+	// Following names nodes that trail the control plane and that only the cloud moves, on its own schedule.
+	Following []string
 	// SavedID is the id that the state holds at an address, or nothing. The lifecycle sets it; elsewhere it is nil.
 	SavedID func(address string) string
 	// Native is the adapter's own record, which saves it asking again.

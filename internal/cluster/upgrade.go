@@ -40,7 +40,7 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 			return Outcome{}, err
 		}
 		if next.IsZero() && len(u.trailing()) == 0 {
-			return Outcome{Message: "Nothing to upgrade: " + r.standing()}, r.publishLive(ctx)
+			return Outcome{Message: "Nothing to upgrade: " + r.standing() + u.following()}, r.publishLive(ctx)
 		}
 		u.showRoute(next)
 		if err := u.clear(ctx, u.target.Minor); err != nil {
@@ -56,6 +56,9 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 			return Outcome{}, err
 		}
 		outcome := Outcome{Message: "Upgraded, with all its nodes. " + r.standing(), Next: "kfctl versions check", Changes: true}
+		if following := u.following(); following != "" {
+			outcome.Message = "Upgraded the control plane. " + r.standing() + following
+		}
 		if pin := r.pin().Kubernetes; !r.Spec.Kubernetes.IsZero() && pin.Minor.Before(r.live.Version.Minor) {
 			r.warn("The hold in %s, %s, is now behind the cluster: raise or remove it.", r.Spec.Path, pin)
 		} else if !pin.IsZero() && pin.Minor.Before(r.live.Version.Minor) {
@@ -63,6 +66,14 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 		}
 		return outcome, r.publishLive(ctx)
 	})
+}
+
+// following says which nodes the cloud has yet to move, where kfctl cannot.
+func (u *upgrade) following() string {
+	if len(u.live.Following) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nNodes pending, which %s moves on its own schedule: %s.", u.policy.Title, strings.Join(u.live.Following, ", "))
 }
 
 // begin finds the target and the first step toward it.

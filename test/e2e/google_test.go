@@ -155,7 +155,7 @@ google:
 	w.leaves("disk " + volume)
 }
 
-// Pitfall 10.
+// Pitfalls 10 and 18.
 func TestGKEAutopilotFromCreateToDestroy(t *testing.T) {
 	w := newGKEWorld(t)
 	w.write(gkeFile, "cloud: google\nregion: us-central1\ngoogle: {autopilot: true}\n")
@@ -166,6 +166,7 @@ func TestGKEAutopilotFromCreateToDestroy(t *testing.T) {
 	}
 	w.serverMoves("1.36")
 	w.run("plan", "prod", "--exit-code").exits(0)
+	w.run("upgrade", "prod", "--to", "1.37", "--yes").exits(0).says("Nodes pending", "nodes on "+gke.Build("1.36")).lacks("all its nodes")
 
 	w.importOnlyLabels()
 	w.api.AddLeftovers("prod")

@@ -22,16 +22,14 @@ func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) (
 	}
 	var chores []cloud.Chore
 	for i, pool := range c.Pools {
-		kept, err := keptPool(c, i, native(live))
+		kept, err := keptPool(c, i, live)
 		if err != nil {
 			return nil, err
 		}
 		if kept != nil {
 			chores = append(chores, s.updatePool(live, kept, pool)...)
 		}
-		if twins := poolsNamed(native(live), pool.Name); len(twins) > 1 {
-			successor, _ := s.rendered.Load(poolOfCluster{c.Name, pool.Name})
-			strays := slices.DeleteFunc(twins, func(twin *pb.NodePool) bool { return twin.GetName() == successor })
+		if _, strays := currentPool(live, pool.Name); len(strays) > 0 {
 			chores = append(chores, s.retirePools(live, strays, "left by a replacement that was cut short"))
 		}
 	}

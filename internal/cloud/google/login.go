@@ -126,7 +126,8 @@ func loginFromFile(source, path string) (login, error) {
 func loginFromJSON(source string, content []byte, forTerraform string) (login, error) {
 	var file keyFile
 	if err := json.Unmarshal(content, &file); err != nil {
-		return login{}, unusable(source, errors.New("it is not a key file in JSON"))
+		// The parser's message would quote a part of the key.
+		return login{}, unusable(source, errors.New("it is not a key file in valid JSON"))
 	}
 	tokens, err := credentials.NewCredentialsFromJSON(credentials.CredType(file.Type), content, &credentials.DetectOptions{Scopes: scopes()})
 	if err != nil {

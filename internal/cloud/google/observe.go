@@ -157,11 +157,23 @@ func (s *session) observe(ctx context.Context, project string, clusters []*pb.Cl
 func liveOf(project string, cluster *pb.Cluster) cloud.Live {
 	id := locationPath(project, cluster.GetLocation()) + "/clusters/" + cluster.GetName()
 	return cloud.Live{
-		ID: id, StateID: id, Name: cluster.GetName(), Region: cluster.GetLocation(), Project: project,
+		Following: followingNodes(cluster),
+		ID:        id, StateID: id, Name: cluster.GetName(), Region: cluster.GetLocation(), Project: project,
 		Version: versionOf(cmp.Or(cluster.GetCurrentMasterVersion(), cluster.GetInitialClusterVersion())),
 		Channel: channelName(cluster.GetReleaseChannel().GetChannel()),
 		Health:  clusterHealth(cluster.GetStatus()), Claim: cluster.GetResourceLabels()[cloud.ClaimKey], Native: cluster,
 	}
+}
+
+// followingNodes names the versions of Autopilot's nodes that trail the control plane.
+func followingNodes(cluster *pb.Cluster) []string {
+	var following []string
+	for _, pool := range cluster.GetNodePools() {
+		if cluster.GetAutopilot().GetEnabled() && versionOf(pool.GetVersion()).Compare(versionOf(cluster.GetCurrentMasterVersion())) < 0 {
+			following = append(following, "Autopilot's nodes on "+pool.GetVersion())
+		}
+	}
+	return sorted(following)
 }
 
 // native is nil where there is no cluster, and its getters then return zero values.

@@ -41,6 +41,18 @@ func poolsNamed(cluster *pb.Cluster, key string) []*pb.NodePool {
 	return slices.DeleteFunc(slices.Clone(standardPools(cluster)), func(pool *pb.NodePool) bool { return poolKey(pool) != key })
 }
 
+// currentPool is the pool of this name that the state holds, or else the first. The others are strays.
+func currentPool(live *cloud.Live, key string) (current *pb.NodePool, strays []*pb.NodePool) {
+	named := poolsNamed(native(live), key)
+	if len(named) == 0 {
+		return nil, nil
+	}
+	at := max(0, slices.IndexFunc(named, func(pool *pb.NodePool) bool {
+		return live.SavedID != nil && live.SavedID(poolAddress(key)) == poolPath(live, pool)
+	}))
+	return named[at], slices.Concat(named[:at], named[at+1:])
+}
+
 func poolKey(pool *pb.NodePool) string {
 	return cmp.Or(pool.GetConfig().GetResourceLabels()[poolLabel], pool.GetName())
 }
@@ -104,7 +116,7 @@ type taintValues struct {
 	Effect string `json:"effect"`
 }
 
-func valuesOfPool(c *spec.Cluster, i int, cluster *pb.Cluster) (poolValues, error) {
+func valuesOfPool(c *spec.Cluster, i int, live *cloud.Live) (poolValues, error) {
 	g, pool := settingsOf(c), c.Pools[i]
 	values := poolValues{
 		Zones: poolZones(g, pool), MachineType: pool.Size, ImageType: strings.ToUpper(pool.Image), DiskGB: pool.DiskGB, Spot: pool.Spot,
@@ -114,12 +126,12 @@ func valuesOfPool(c *spec.Cluster, i int, cluster *pb.Cluster) (poolValues, erro
 	if len(pool.Labels) > 0 {
 		values.Labels = pool.Labels
 	}
-	kept, err := keptPool(c, i, cluster)
+	kept, err := keptPool(c, i, live)
 	if err != nil {
 		return values, err
 	}
 	if values.Name = kept.GetName(); kept == nil {
-		values.Name = freeName(pool.Name, cluster)
+		values.Name = freeName(pool.Name, native(live))
 	}
 	// A new label would recreate the nodes of an adopted pool.
 	if kept == nil || madeByKfctl(kept) {
@@ -151,24 +163,22 @@ func limitsOf(pool spec.Pool, zones int, kept *pb.NodePool) *limitValues {
 }
 
 // keptPool is the live pool that stays. It is nil for a new pool, and for one that has to be replaced.
-func keptPool(c *spec.Cluster, i int, cluster *pb.Cluster) (*pb.NodePool, error) {
+func keptPool(c *spec.Cluster, i int, live *cloud.Live) (*pb.NodePool, error) {
 	pool := c.Pools[i]
-	running := poolsNamed(cluster, pool.Name)
-	// Of several, state may hold any. A further one replaces that, and a chore removes the rest.
-	if len(running) != 1 {
+	current, _ := currentPool(live, pool.Name)
+	if current == nil {
 		return nil, nil
 	}
-	only := running[0]
-	fits := only.GetConfig().GetSpot() == pool.Spot && poolAccount(only) == wantedAccount(c, pool) &&
-		armSize.MatchString(only.GetConfig().GetMachineType()) == armSize.MatchString(pool.Size)
+	fits := current.GetConfig().GetSpot() == pool.Spot && poolAccount(current) == wantedAccount(c, pool) &&
+		armSize.MatchString(current.GetConfig().GetMachineType()) == armSize.MatchString(pool.Size)
 	switch {
-	case !madeByKfctl(only) && !fits:
+	case !madeByKfctl(current) && !fits:
 		return nil, c.Refusef(poolSetting(i, "name"), "a change of spot, service account or processor replaces pool %s, which was adopted "+
 			"and may have settings that cluster.yaml does not hold", pool.Name).Fix("Add a pool with another name, then remove this one.")
-	case !fits || hasFailed(cluster, only):
+	case !fits || hasFailed(native(live), current):
 		return nil, nil
 	}
-	return only, nil
+	return current, nil
 }
 
 // hasFailed reports whether to start a pool afresh. One that trails the control plane came up once: an upgrade

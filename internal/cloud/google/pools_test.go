@@ -99,20 +99,19 @@ func TestTaintsChangeInPlace(t *testing.T) {
 	}
 }
 
-func TestStrayPoolsGoOnlyOnceTheyHaveASuccessor(t *testing.T) {
+func TestStrayPoolsGoOnlyOnceTheStatesOwnRuns(t *testing.T) {
 	f := newFixture(t)
 	f.addCluster("1.36", ownPool("default-pool", initialPool), ownPool("web", "web"), ownPool("web-1111", "web"))
-	c, successor := f.cluster(""), f.pool("", "web").Name
-	fails(t, f.chores("")[0].Do(t.Context()), fault.Failed, "is kept")
-	f.api.Edit("prod", func(c *pb.Cluster) {
-		pool := ownPool(successor, "web")
-		pool.Status, c.NodePools = pb.NodePool_RUNNING, append(c.NodePools, pool)
-	})
-	chores, err := f.Chores(t.Context(), c, f.live())
+	live := f.live()
+	live.SavedID = func(string) string { return live.ID + "/nodePools/web-1111" }
+	chores, err := f.Chores(t.Context(), f.cluster(""), live)
 	rig.Check(t, err)
+	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[2].Status = pb.NodePool_ERROR })
+	fails(t, chores[0].Do(t.Context()), fault.Failed, "pool web is kept")
+	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[2].Status = pb.NodePool_RUNNING })
 	for _, chore := range chores {
 		rig.Check(t, chore.Do(t.Context()))
 	}
 	pools := f.api.Clusters()[0].Pools
-	equal(t, "pools", []any{len(pools), pools[0].Name}, []any{1, successor})
+	equal(t, "pools", []any{len(pools), pools[0].Name}, []any{1, "web-1111"})
 }

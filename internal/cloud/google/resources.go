@@ -62,11 +62,8 @@ func clusterParts(c *spec.Cluster, live *cloud.Live) []cloud.Resource {
 	}
 	parts := []cloud.Resource{{Address: clusterType + ".this", ImportID: live.ID, Broken: live.Health == cloud.Failed}}
 	for _, pool := range c.Pools {
-		if running := poolsNamed(native(live), pool.Name); len(running) > 0 {
-			parts = append(parts, cloud.Resource{
-				Address: poolAddress(pool.Name), ImportID: poolPath(live, running[0]),
-				Broken: len(running) == 1 && hasFailed(native(live), running[0]),
-			})
+		if current, _ := currentPool(live, pool.Name); current != nil {
+			parts = append(parts, cloud.Resource{Address: poolAddress(pool.Name), ImportID: poolPath(live, current), Broken: hasFailed(native(live), current)})
 		}
 	}
 	return parts

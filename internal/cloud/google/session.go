@@ -33,8 +33,6 @@ var (
 	locationShape = regexp.MustCompile(`^[a-z][-a-z0-9]*$`)
 )
 
-type poolOfCluster struct{ cluster, pool string }
-
 type session struct {
 	login    login
 	defaults cloud.Scope
@@ -44,8 +42,6 @@ type session struct {
 	compute, iam, resourceManager string
 	// upgrades holds the operation that UpgradeNodes last started, by cluster.
 	upgrades sync.Map
-	// rendered holds the name that Values last gave each pool. Of several pools with one label, that is Terraform's.
-	rendered sync.Map
 }
 
 func newSession(ctx context.Context, found login, defaults cloud.Scope) (cloud.Session, error) {

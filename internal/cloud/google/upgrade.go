@@ -62,9 +62,6 @@ func (s *session) Readiness(_ context.Context, c *spec.Cluster, live *cloud.Live
 			add(finding.StatusBroken, "wait for GKE to upgrade the nodes", "Autopilot's pool %s still runs %s, and may trail by only %d minors", name, runs.Minor, nodeSkew)
 		}
 	}
-	if autopilot {
-		add(finding.StatusOutOfRange, "", "nodes pending: Autopilot moves its nodes to %s later, on GKE's own schedule", target)
-	}
 	return findings, nil
 }
 

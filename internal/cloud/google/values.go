@@ -25,10 +25,9 @@ func (s *session) Values(_ context.Context, c *spec.Cluster, live *cloud.Live, w
 	pools := map[string]poolValues{}
 	for i, pool := range c.Pools {
 		var err error
-		if pools[pool.Name], err = valuesOfPool(c, i, cluster); err != nil {
+		if pools[pool.Name], err = valuesOfPool(c, i, live); err != nil {
 			return nil, err
 		}
-		s.rendered.Store(poolOfCluster{c.Name, pool.Name}, pools[pool.Name].Name)
 	}
 	window, err := windowOf(c, cluster)
 	if err != nil {
