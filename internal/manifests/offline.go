@@ -20,25 +20,11 @@ import (
 // libraryMinor is the release that the linked Kubernetes types are from. A later one may have fields that they lack.
 const libraryMinor = 37
 
-// Documents is every object of the set, with charts rendered for a Kubernetes version such as "1.36". It needs no cluster.
-func (s *Set) Documents(ctx context.Context, kubernetes string) ([]Document, error) {
-	p, err := s.expandOffline(ctx, kubernetes)
-	if err != nil {
-		return nil, err
-	}
-	documents := make([]Document, len(p.objects))
-	for i, o := range p.objects {
-		documents[i] = o.Document
-		documents[i].File, documents[i].Line = o.locate(nil)
-	}
-	return documents, nil
-}
-
-// Preview is the plan for a cluster that does not exist yet. It makes every check that needs no API server, so that
-// a mistake shows before anything is billed.
+// Preview is the plan for a cluster that does not exist yet, at a version such as "1.36". It makes every check that
+// needs no API server, so that a mistake shows before anything is billed.
 func (s *Set) Preview(ctx context.Context, kubernetes string) ([]event.Change, error) {
-	p, err := s.expandOffline(ctx, kubernetes)
-	if err != nil {
+	p := &Plan{catalog: catalog{}}
+	if err := p.expand(ctx, s, kubernetes); err != nil {
 		return nil, err
 	}
 	parsed, err := version.ParseGeneric(kubernetes)
@@ -61,11 +47,6 @@ func (s *Set) Preview(ctx context.Context, kubernetes string) ([]event.Change, e
 		}
 	}
 	return p.Changes(), problemsOf(p.objects)
-}
-
-func (s *Set) expandOffline(ctx context.Context, kubernetes string) (*Plan, error) {
-	p := &Plan{catalog: catalog{}}
-	return p, p.expand(ctx, s, kubernetes)
 }
 
 func inEveryCluster(namespace string) bool {
