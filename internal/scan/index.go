@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"context"
+	"iter"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -26,7 +27,7 @@ type glance struct {
 	// acts marks Terraform that does more than declare variables and providers.
 	acts  bool
 	names []name   // the variables that it declares or sets
-	keys  []name   // those of them that it sets to something like a pin
+	keys  []name   // the variables that it sets to something like a pin
 	calls []string // the folders of the local modules that it calls
 }
 
@@ -169,6 +170,11 @@ func glanceAt(buffer *bytes.Buffer, path string) glance {
 			g.acts = true
 		}
 	}
+	if fileName.Kind == source.Terraform && (strings.Contains(file.Text, `"tfe_variable"`) || strings.Contains(file.Text, " tfvars ")) {
+		for key := range versionKeys(file.Text) {
+			g.keys = append(g.keys, unique.Make(key))
+		}
+	}
 	if fileName.Kind == source.Terraform && declaresCluster(file.Text) {
 		g.start, g.suspect = true, true
 	}
@@ -210,12 +216,20 @@ func declaresCluster(text string) bool {
 	return strings.Contains(text, "Microsoft.ContainerService/managedClusters@") || strings.Contains(text, "managedClusters/agentPools@")
 }
 
-// mentionsVersionKey looks for a name such as kubernetes_version.
-func mentionsVersionKey(text string) bool {
-	for before, rest, found := strings.Cut(text, "ersion"); found; before, rest, found = strings.Cut(rest, "ersion") {
-		if isVersionKey(before[len(strings.TrimRightFunc(before, isWordPart)):] + "ersion") {
-			return true
+// versionKeys yields the names in a text that are like kubernetes_version.
+func versionKeys(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for before, rest, found := strings.Cut(text, "ersion"); found; before, rest, found = strings.Cut(rest, "ersion") {
+			if key := before[len(strings.TrimRightFunc(before, isWordPart)):] + "ersion"; isVersionKey(key) && !yield(key) {
+				return
+			}
 		}
+	}
+}
+
+func mentionsVersionKey(text string) bool {
+	for range versionKeys(text) {
+		return true
 	}
 	return strings.Contains(text, "release_channel")
 }

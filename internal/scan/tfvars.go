@@ -13,7 +13,7 @@ import (
 // maxRivals bounds how many modules are weighed for one variable file, so that the work stays linear.
 const maxRivals = 200
 
-// assignVariableFiles decides which modules each tfvars file is for. Only the command line could say for sure.
+// assignVariableFiles decides which modules each tfvars file or variable set is for. Only the command line could say for sure.
 func (x *index) assignVariableFiles() {
 	declaring := map[name][]*module{}
 	for _, path := range slices.Sorted(maps.Keys(x.modules)) {
@@ -24,12 +24,12 @@ func (x *index) assignVariableFiles() {
 		}
 	}
 	for i, path := range x.files {
-		if source.Classify(path).Kind != source.Variables {
-			continue
+		owners, names := map[*module]bool{}, x.glances[i].keys
+		if source.Classify(path).Kind == source.Variables {
+			owners[x.modules[filepath.Dir(path)]], names = true, x.glances[i].names
 		}
-		owners := map[*module]bool{x.modules[filepath.Dir(path)]: true}
 		for _, key := range x.glances[i].keys {
-			for _, m := range x.ownersOf(path, key, x.glances[i].names, declaring[key]) {
+			for _, m := range x.ownersOf(path, key, names, declaring[key]) {
 				owners[m] = true
 			}
 		}

@@ -43,6 +43,8 @@ func (e *Evaluator) Root(path string, variableFiles []string) *Module {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
 		if filepath.Dir(file) == path && (name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")) {
 			always = append(always, e.attributes(file))
+		} else if source.Classify(file).Kind == source.Terraform {
+			chosen = append(chosen, e.variableSets(file)...)
 		} else {
 			chosen = append(chosen, e.attributes(file)...)
 		}
@@ -69,6 +71,25 @@ func (e *Evaluator) attributes(path string) Values {
 		entries = append(entries, Entry{Key: text(statement.Type), value: later(func() Values { return m.statement(statement, nil) })})
 	}
 	return e.collect(collection{entries: entries})
+}
+
+// variableSets is the variables that a Terraform file gives to other workspaces, by way of HCP Terraform.
+func (e *Evaluator) variableSets(path string) Values {
+	m := e.Root(filepath.Dir(path), nil)
+	var sets Values
+	for _, address := range m.Blocks() {
+		if m.Declaration(address).File.Path != path || address.Kind != "module" && address.Label != "tfe_variable" {
+			continue
+		}
+		for _, instance := range m.Instances(address) {
+			if keys := orUnknown(instance.Body.Get("key")); address.Kind == "module" {
+				sets = append(sets, instance.Body.Get("tfvars")...)
+			} else if key, exact := keys[0].Exact(); exact && len(keys) == 1 {
+				sets = append(sets, e.collect(collection{entries: []Entry{{Key: text(key), value: &lazy{values: instance.Body.Get("value")}}}})...)
+			}
+		}
+	}
+	return sets
 }
 
 // Call is the module in a folder, called with these arguments. It is nil for a call that would never end.
