@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,11 +15,8 @@ import (
 	"github.com/kfctl/kfctl/internal/fault"
 )
 
-// tagsPerCall is how many load balancers one DescribeTags may name.
-const tagsPerCall = 20
-
 func (s *session) Leftovers(ctx context.Context, live *cloud.Live) ([]cloud.Leftover, error) {
-	var classic, modern, volumes, snapshots []cloud.Leftover
+	var classic, modern, groups, volumes, snapshots []cloud.Leftover
 	err := together(ctx,
 		func(ctx context.Context) error { return s.checkDeletable(ctx, live) },
 		func(ctx context.Context) (err error) {
@@ -32,6 +28,10 @@ func (s *session) Leftovers(ctx context.Context, live *cloud.Live) ([]cloud.Left
 			return err
 		},
 		func(ctx context.Context) (err error) {
+			groups, err = s.balancerGroups(ctx, live)
+			return err
+		},
+		func(ctx context.Context) (err error) {
 			volumes, err = s.storageOf(ctx, live, cloud.Volume)
 			return err
 		},
@@ -39,7 +39,7 @@ func (s *session) Leftovers(ctx context.Context, live *cloud.Live) ([]cloud.Left
 			snapshots, err = s.storageOf(ctx, live, cloud.Snapshot)
 			return err
 		})
-	return slices.Concat(classic, modern, volumes, snapshots), err
+	return slices.Concat(classic, modern, groups, volumes, snapshots), err
 }
 
 // checkDeletable refuses a destroy that would remove the nodes and then fail at the cluster.
@@ -61,84 +61,6 @@ func (s *session) checkDeletable(ctx context.Context, live *cloud.Live) error {
 			Fix("Delete them with aws eks delete-fargate-profile.")
 	}
 	return err
-}
-
-// balancerAPI is one of the two APIs for load balancers. The classic one knows them by name, the other by ARN.
-type balancerAPI struct {
-	queryAPI
-	idParam string
-}
-
-func (s *session) balancers(region string, modern bool) balancerAPI {
-	if modern {
-		return balancerAPI{s.elbV2(region), "LoadBalancerArn"}
-	}
-	return balancerAPI{s.classicELB(region), "LoadBalancerName"}
-}
-
-type balancer struct {
-	Name       string `xml:"LoadBalancerName"`
-	ARN        string `xml:"LoadBalancerArn"`
-	ClassicVPC string `xml:"VPCId"`
-	VPC        string `xml:"VpcId"`
-}
-
-func (b balancer) id() string { return cmp.Or(b.ARN, b.Name) }
-
-func (api balancerAPI) list(ctx context.Context, params url.Values) (all []balancer, err error) {
-	for {
-		var page struct {
-			Classic []balancer `xml:"DescribeLoadBalancersResult>LoadBalancerDescriptions>member"`
-			Modern  []balancer `xml:"DescribeLoadBalancersResult>LoadBalancers>member"`
-			Next    string     `xml:"DescribeLoadBalancersResult>NextMarker"`
-		}
-		if err := api.do(ctx, "DescribeLoadBalancers", params, &page); err != nil {
-			return nil, err
-		}
-		if all = slices.Concat(all, page.Classic, page.Modern); page.Next == "" {
-			return all, nil
-		}
-		params.Set("Marker", page.Next)
-	}
-}
-
-// madeFor finds those in the cluster's VPC that one of its controllers tagged. Clusters elsewhere may share its name.
-func (api balancerAPI) madeFor(ctx context.Context, live *cloud.Live) (found []cloud.Leftover, err error) {
-	network := recordOf(live).ResourcesVpcConfig
-	if network == nil {
-		return nil, nil
-	}
-	all, err := api.list(ctx, url.Values{})
-	all = slices.DeleteFunc(all, func(b balancer) bool { return cmp.Or(b.VPC, b.ClassicVPC) != aws.ToString(network.VpcId) })
-	for batch := range slices.Chunk(all, tagsPerCall) {
-		params, names := url.Values{}, map[string]string{}
-		for i, b := range batch {
-			list := "LoadBalancerNames"
-			if b.ARN != "" {
-				list = "ResourceArns"
-			}
-			params.Set(fmt.Sprintf("%s.member.%d", list, i+1), b.id())
-			names[b.id()] = b.Name
-		}
-		var answer struct {
-			Tagged []struct {
-				Name string     `xml:"LoadBalancerName"`
-				ARN  string     `xml:"ResourceArn"`
-				Tags memberTags `xml:"Tags>member"`
-			} `xml:"DescribeTagsResult>TagDescriptions>member"`
-		}
-		if err := api.do(ctx, "DescribeTags", params, &answer); err != nil {
-			return nil, err
-		}
-		for _, b := range answer.Tagged {
-			if b.Tags.get(ownerTag(live)) == "owned" || b.Tags.get("elbv2.k8s.aws/cluster") == live.Name || b.Tags.get("eks:eks-cluster-name") == live.Name {
-				id := cmp.Or(b.ARN, b.Name)
-				name := cmp.Or(b.Tags.get("kubernetes.io/service-name"), b.Tags.get("service.k8s.aws/stack"), b.Tags.get("ingress.k8s.aws/stack"), names[id])
-				found = append(found, cloud.Leftover{Kind: cloud.LoadBalancer, ID: id, Name: name, Region: live.Region})
-			}
-		}
-	}
-	return found, err
 }
 
 func ownerTag(live *cloud.Live) string { return "kubernetes.io/cluster/" + live.Name }
@@ -184,6 +106,10 @@ func (s *session) LeftoverExists(ctx context.Context, leftover cloud.Leftover) (
 		found, err := s.storage(ctx, leftover.Region, leftover.Kind, filter{string(leftover.Kind) + "-id", leftover.ID})
 		return len(found) > 0, err
 	}
+	if isSecurityGroup(leftover) {
+		found, err := s.securityGroups(ctx, leftover.Region, filter{"group-id", leftover.ID})
+		return len(found) > 0, err
+	}
 	api := s.balancers(leftover.Region, strings.HasPrefix(leftover.ID, "arn:"))
 	found, err := api.list(ctx, url.Values{api.idParam + "s.member.1": {leftover.ID}})
 	return len(found) > 0, unlessGone(err)
@@ -197,12 +123,15 @@ func (s *session) DeleteLeftover(ctx context.Context, leftover cloud.Leftover) e
 	case cloud.Snapshot:
 		return unlessGone(s.ec2(leftover.Region).do(ctx, "DeleteSnapshot", url.Values{"SnapshotId": id}, nil))
 	}
+	if isSecurityGroup(leftover) {
+		return unlessGone(s.deleteSecurityGroup(ctx, leftover.Region, leftover.ID))
+	}
 	api := s.balancers(leftover.Region, strings.HasPrefix(leftover.ID, "arn:"))
 	return unlessGone(api.do(ctx, "DeleteLoadBalancer", url.Values{api.idParam: id}, nil))
 }
 
 func unlessGone(err error) error {
-	if hasCode(err, "LoadBalancerNotFound", "InvalidVolume.NotFound", "InvalidSnapshot.NotFound") {
+	if hasCode(err, "LoadBalancerNotFound", "InvalidGroup.NotFound", "InvalidVolume.NotFound", "InvalidSnapshot.NotFound") {
 		return nil
 	}
 	return err

@@ -67,7 +67,7 @@ func TestAgainstMoto(t *testing.T) {
 	rig.Need(t, "moto_server")
 	s := newScene(t)
 	ec2 := func(action, idName string, tags map[string]string, pairs ...string) string {
-		resourceType := map[string]string{"vpcId": "vpc", "subnetId": "subnet", "volumeId": "volume", "snapshotId": "snapshot"}[idName]
+		resourceType := map[string]string{"vpcId": "vpc", "subnetId": "subnet", "volumeId": "volume", "snapshotId": "snapshot", "groupId": "security-group"}[idName]
 		for i, key := range sortedKeys(tags) {
 			prefix := fmt.Sprintf("TagSpecification.1.Tag.%d.", i+1)
 			pairs = append(pairs, "TagSpecification.1.ResourceType", resourceType, prefix+"Key", key, prefix+"Value", tags[key])
@@ -112,9 +112,15 @@ func TestAgainstMoto(t *testing.T) {
 		balancer = s.api.Query(region, "elbv2", "CreateLoadBalancer", "Name", cluster, "Subnets.member.1", subnet,
 			"Tags.member.1.Key", "elbv2.k8s.aws/cluster", "Tags.member.1.Value", cluster)("LoadBalancerArn")
 	}
+	group := ec2("CreateSecurityGroup", "groupId", owned, "VpcId", vpc, "GroupName", "k8s-elb-a1", "GroupDescription", "balancer")
+	nodes := ec2("CreateSecurityGroup", "groupId", owned, "VpcId", vpc, "GroupName", "eks-cluster-sg-prod", "GroupDescription", "nodes")
+	for _, source := range []string{group, nodes} {
+		ec2("AuthorizeSecurityGroupIngress", "return", nil, "GroupId", nodes, "IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", source)
+	}
 	leftovers := must(s.Leftovers(t.Context(), live))(t)
 	equal(t, "leftovers", leftovers, []cloud.Leftover{
 		{Kind: cloud.LoadBalancer, ID: balancer, Name: "prod", Region: region},
+		{Kind: cloud.LoadBalancer, ID: group, Name: "security group k8s-elb-a1", Region: region},
 		{Kind: cloud.Volume, ID: volume, Name: "pvc-1", Region: region},
 		{Kind: cloud.Snapshot, ID: snapshot, Name: "daily", Region: region},
 	})
@@ -126,4 +132,9 @@ func TestAgainstMoto(t *testing.T) {
 			rig.Check(t, s.DeleteLeftover(t.Context(), leftover))
 		}
 	}
+	var sources []string
+	for _, rule := range must(s.securityGroups(t.Context(), region, filter{"group-id", nodes}))(t)[0].Rules {
+		sources = append(sources, rule.Sources...)
+	}
+	equal(t, "who may still reach the nodes", sources, []string{nodes})
 }

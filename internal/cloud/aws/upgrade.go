@@ -67,14 +67,14 @@ func (k readiness) groups() (found []finding.Finding) {
 		index := slices.IndexFunc(k.c.Pools, func(p spec.Pool) bool { return p.Name == g.pool })
 		switch {
 		case dropped(g.AmiType, k.target):
-			f := k.finding(finding.StatusBroken, g.pool, fmt.Sprintf("Set the pool's image to %s or %s, and run kfctl apply %s.", al2023, bottlerocket, k.c.Name),
+			f := k.finding(finding.StatusBroken, g.pool, fmt.Sprintf("set the pool's image to %s or %s and run kfctl apply %s", al2023, bottlerocket, k.c.Name),
 				"pool %s runs %s, and EKS has no Amazon Linux 2 image for %s", g.pool, g.AmiType, k.target)
 			if f.Source = finding.SourceCalendar; index >= 0 {
 				f.File, f.Line = k.c.Path, k.c.Line(fmt.Sprintf("node_pools.%d.image", index))
 			}
 			found = append(found, f)
 		case !g.movable():
-			reason, fix := g.howToMove(k.live, k.target)
+			reason, fix := g.howToMove(k.live)
 			found = append(found, k.finding(finding.StatusOutOfRange, g.pool, fix, "%s, so the upgrade will stop once it trails the control plane", reason))
 		}
 	}
@@ -83,14 +83,14 @@ func (k readiness) groups() (found []finding.Finding) {
 
 func (g group) movable() bool { return g.claimed() && g.AmiType != types.AMITypesCustom }
 
-func (g group) howToMove(live *cloud.Live, minor versions.Minor) (reason, fix string) {
+func (g group) howToMove(live *cloud.Live) (reason, fix string) {
 	if g.AmiType == types.AMITypesCustom {
 		return fmt.Sprintf("node group %s runs an image of your own", g.name()),
-			fmt.Sprintf("Once the control plane runs %s, give the group a version of its launch template with an image for that.", minor)
+			"once the control plane has moved, set a launch_template_version whose image fits it, and apply"
 	}
 	return fmt.Sprintf("node group %s is not managed by kfctl", g.name()),
-		fmt.Sprintf("Add a pool named %s to node_pools and apply or, once the control plane runs %s, run: aws eks update-nodegroup-version --region %s --cluster-name %s --nodegroup-name %s",
-			g.pool, minor, live.Region, live.Name, g.name())
+		fmt.Sprintf("add a pool named %s to node_pools and apply or, once the control plane has moved, run: aws eks update-nodegroup-version --region %s --cluster-name %s --nodegroup-name %s",
+			g.pool, live.Region, live.Name, g.name())
 }
 
 func (k readiness) insights(ctx context.Context) (found []finding.Finding, err error) {
@@ -120,9 +120,9 @@ func (k readiness) addons(ctx context.Context) ([]finding.Finding, error) {
 		switch {
 		case err != nil:
 		case len(fitting.all) == 0:
-			found[i] = k.finding(finding.StatusBroken, a.name(), "Wait for one, or remove the add-on.", "add-on %s has no version for %s", a.name(), k.target)
+			found[i] = k.finding(finding.StatusBroken, a.name(), "wait for a version of "+a.name()+", or remove it", "add-on %s has no version for %s", a.name(), k.target)
 		case !a.claimed() && !slices.Contains(fitting.all, a.version()):
-			found[i] = k.finding(finding.StatusOutOfRange, a.name(), fmt.Sprintf("List it under aws.addons and apply, or update it to %s yourself.", fitting.preferred),
+			found[i] = k.finding(finding.StatusOutOfRange, a.name(), fmt.Sprintf("list it under aws.addons and apply, or update it to %s yourself", fitting.preferred),
 				"add-on %s %s does not fit %s, and is not managed by kfctl", a.name(), a.version(), k.target)
 		}
 		return err
@@ -137,7 +137,7 @@ func (k readiness) addresses(ctx context.Context) (found []finding.Finding, err 
 	subnets, err := k.s.subnets(ctx, k.live.Region, k.r.ResourcesVpcConfig.SubnetIds)
 	for _, subnet := range subnets {
 		if subnet.FreeAddresses < upgradeAddresses {
-			found = append(found, k.finding(finding.StatusOutOfRange, subnet.Subnet, "Free some addresses in it.",
+			found = append(found, k.finding(finding.StatusOutOfRange, subnet.Subnet, "free some addresses in "+subnet.Subnet,
 				"subnet %s has %d free addresses, and EKS may need %d", subnet.Subnet, subnet.FreeAddresses, upgradeAddresses))
 		}
 	}
@@ -150,8 +150,8 @@ func (*session) UpgradeNodes(_ context.Context, live *cloud.Live) error {
 	for _, g := range recordOf(live).groups {
 		version, err := versions.Parse(aws.ToString(g.Version))
 		if err == nil && version.Minor.Before(live.Version.Minor) && !g.movable() && g.Status != types.NodegroupStatusUpdating {
-			reason, fix := g.howToMove(live, live.Version.Minor)
-			return fault.Invalid("%s, and is still on %s", reason, version).Fix("%s\nThen run the upgrade again.", fix)
+			reason, fix := g.howToMove(live)
+			return fault.Invalid("%s, and is still on %s", reason, version).Fix("To mend it: %s\nThen run the upgrade again.", fix)
 		}
 	}
 	return nil
