@@ -108,6 +108,8 @@ func (m *motoProxy) mend(action string, got answer) answer {
 	case action == "DescribeLaunchTemplateVersions": // it copies a template's own tags into the first version
 		ownTags := regexp.MustCompile(`(?s)<item>\s*<resourceType>launch-template</resourceType>.*?</tagSet>\s*</item>`)
 		got.body = ownTags.ReplaceAll(got.body, nil)
+	case action == "DescribeNatGateways": // without the mode, the provider reads neither the subnet nor the address
+		got.body = bytes.ReplaceAll(got.body, []byte("<natGatewayId>"), []byte("<availabilityMode>zonal</availabilityMode><natGatewayId>"))
 	case action == "DescribeLoadBalancers" && m.defaultVPC != "":
 		got.body = bytes.ReplaceAll(got.body, []byte(m.defaultVPC), []byte(othersVPC))
 	}
