@@ -66,6 +66,7 @@ func TestPlan(t *testing.T) {
 		"withdrawn build":        {text: doks(`"1.36.1-do.0"`), offer: offer, to: "1.36.10-do.0"},
 		"build ahead of all":     {text: doks(`"1.36.11-do.0"`), offer: offer, note: "no later build"},
 		"part of a build":        {text: doks(`"${local.v}.1-do.0"`) + `locals { v = "1.35" }`, note: "only a part"},
+		"formatted":              {text: doks(`format("%s.1-do.0", local.v)`) + `locals { v = "1.35" }`, note: "only a part"},
 		"two clouds":             {text: eks("local.v") + doks("local.v") + `locals { v = "1.32" }`, note: "cannot take the same"},
 		"instance key":           {text: "resource \"aws_eks_cluster\" \"e\" {\nfor_each = toset([\"1.35\"])\nversion = each.value\n}", note: "destroy"},
 		"nodes first": {

@@ -62,6 +62,20 @@ func TestModulesThatDoubleAtEachLevelAreRefused(t *testing.T) {
 	}
 }
 
+func TestManyClustersInOneModuleAreWithinTheLimits(t *testing.T) {
+	inTree(t, eksModule+"\n-- main.tf\nlocals {\nfleet = {\n"+numbered(1000, `c%d = { release = "1.30", size = %d }`)+`}
+}
+module "fleet" {
+  source             = "./modules/eks"
+  for_each           = local.fleet
+  kubernetes_version = local.fleet[each.key].release
+}
+`+numbered(1000, "module \"m%d\" {\nsource = \"terraform-aws-modules/eks/aws\"\ncluster_version = \"1.31\" # %d\n}"))
+	if result := find(t); len(result.Problems) != 0 || len(result.Pins) != 2001 {
+		t.Errorf("found %d pins and %+v", len(result.Pins), result.Problems)
+	}
+}
+
 func TestLargeRealFilesAreRead(t *testing.T) {
 	records := numbered(20_000, `resource "aws_route53_record" "r%d" { records = ["10.0.0.%d"] }`)
 	inTree(t, "\n-- main.tf\n"+`resource "aws_eks_cluster" "this" { version = local.pins.c999 }`+"\nlocals {\npins = {\n"+

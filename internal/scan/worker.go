@@ -79,12 +79,15 @@ func (w *worker) yaml(file *source.File) {
 func (w *worker) terragrunt(path string, values flow.Values, home string) {
 	unit := w.Unit(path, cmp.Or(w.rootOf(path), filepath.Dir(path)), values)
 	for _, address := range unit.Blocks() {
-		if address.Kind == "unit" && values == nil {
+		if address.Kind == "unit" && filepath.Base(path) != "terragrunt.hcl" {
 			body := unit.Instances(address)[0].Body
-			for _, folder := range w.folders(unit.Folder(), body.Get("source").FirstText(), "terragrunt.hcl") {
-				w.terragrunt(filepath.Join(folder, "terragrunt.hcl"), body.Get("values"), filepath.Join(home, address.Label))
+			if file, found := w.unitFile(unit.Folder(), body.Get("source").FirstText()); found {
+				w.terragrunt(file, body.Get("values"), filepath.Join(home, address.Label))
 			}
 		}
+	}
+	if values != nil {
+		w.called[unit.Folder()] = true
 	}
 	sources := unit.Sources()
 	isUnit := filepath.Base(path) == "terragrunt.hcl"
@@ -103,26 +106,26 @@ func (w *worker) terragrunt(path string, values flow.Values, home string) {
 	for _, t := range targets {
 		t.address, t.sure = "", t.sure && isUnit && len(sources) == 1
 	}
-	w.report(origin{folder: home, shared: !isUnit}, attach(targets))
+	w.report(origin{folder: home, shared: !isUnit, library: isUnit && !w.HasModule(home)}, attach(targets))
 }
 
-// folders finds a source in the tree, where the folder must hold the named file.
-func (w *worker) folders(from, address, holding string) []string {
+// unitFile finds in the tree the unit that a stack names.
+func (w *worker) unitFile(from, address string) (string, bool) {
 	folder, local := flow.LocalSource(from, address)
 	if !local {
 		_, inner := splitSource(address)
 		folder = filepath.Join(w.rootOf(from), inner)
 	}
-	if _, listed := slices.BinarySearch(w.files, filepath.Join(folder, holding)); listed {
-		return []string{folder}
-	}
-	return nil
+	file := filepath.Join(folder, "terragrunt.hcl")
+	_, listed := slices.BinarySearch(w.files, file)
+	return file, listed
 }
 
 // targets finds the clusters and pools that a module makes, itself or through others. Outer is the call in the root
 // module that leads to it.
 func (w *worker) targets(m *flow.Module, outer *flow.Literal) []*target {
 	var all []*target
+	providers := providersOf(m)
 	for _, address := range m.Blocks() {
 		_, isTarget := resourceShape(address.Label)
 		if address.Kind != "module" && (address.Kind != "resource" || !isTarget && address.Label != "azapi_resource") {
@@ -130,13 +133,13 @@ func (w *worker) targets(m *flow.Module, outer *flow.Literal) []*target {
 		}
 		declaration := m.Declaration(address)
 		at := flow.Literal{File: declaration.File, Offset: declaration.Offset}
-		if address.Kind == "module" && w.isIrrelevant(m, declaration) {
+		if address.Kind == "module" && w.isIrrelevant(declaration) {
 			continue
 		}
 		for _, instance := range m.Instances(address) {
 			var found []*target
 			if address.Kind == "module" {
-				found = w.call(m, at, instance.Body.Get("source").FirstText(), instance.Body, []string{address.Label, providers(m)}, cmp.Or(outer, &at))
+				found = w.call(m, at, instance.Body.Get("source").FirstText(), instance.Body, []string{address.Label, providers}, cmp.Or(outer, &at))
 			} else if t := resourceTarget(address.Label, instance.Body); t != nil {
 				t.declared, t.called, found = at, *cmp.Or(outer, &at), []*target{t}
 			}
@@ -150,13 +153,13 @@ func (w *worker) targets(m *flow.Module, outer *flow.Literal) []*target {
 }
 
 // isIrrelevant saves parsing the many calls that lead to no cluster.
-func (w *worker) isIrrelevant(m *flow.Module, call *source.Statement) bool {
+func (w *worker) isIrrelevant(call *source.Statement) bool {
 	var g glance
 	g.noteCall(call)
 	if len(g.calls) == 0 {
 		return !g.start
 	}
-	return !slices.ContainsFunc(g.calls, func(folder string) bool { return w.mayLead(folder) }) && m.Folder() == filepath.Dir(call.File.Path)
+	return !slices.ContainsFunc(g.calls, w.mayLead)
 }
 
 func (w *worker) mayLead(folder string) bool {
@@ -174,16 +177,17 @@ func resourceTarget(kind string, body flow.Values) *target {
 	return nil
 }
 
-// providers names the providers that a module's own blocks use.
-func providers(m *flow.Module) string {
-	var names strings.Builder
+// providersOf names the providers that a module's own blocks use.
+func providersOf(m *flow.Module) string {
+	var names []string
 	for _, address := range m.Blocks() {
 		if address.Kind == "resource" || address.Kind == "data" || address.Kind == "provider" {
 			provider, _, _ := strings.Cut(address.Label, "_")
-			names.WriteString(provider + " ")
+			names = append(names, provider)
 		}
 	}
-	return names.String()
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), " ")
 }
 
 // call follows a call into the module if that is on disk, and otherwise judges it by its source and arguments.

@@ -60,12 +60,23 @@ func (s scope) eval(node hclsyntax.Node) Values {
 	return values
 }
 
+func (s scope) evalAll(nodes []hclsyntax.Expression) []Values {
+	all := make([]Values, len(nodes))
+	for i, node := range nodes {
+		all[i] = s.eval(node)
+	}
+	return all
+}
+
 func (s scope) node(node hclsyntax.Node) Values {
 	switch node := node.(type) {
 	case *hclsyntax.LiteralValueExpr:
 		return s.literal(node)
 	case *hclsyntax.TemplateExpr:
-		return s.template(node.Parts)
+		if len(node.Parts) == 1 {
+			return s.eval(node.Parts[0])
+		}
+		return s.template(s.evalAll(node.Parts))
 	case *hclsyntax.TemplateWrapExpr:
 		return s.eval(node.Wrapped)
 	case *hclsyntax.ParenthesesExpr:
@@ -122,14 +133,10 @@ func (s scope) literal(node *hclsyntax.LiteralValueExpr) Values {
 }
 
 // template joins the parts' texts. The result's origin is the part that looks most like a version, as in "${var.minor}.".
-func (s scope) template(parts []hclsyntax.Expression) Values {
-	if len(parts) == 1 {
-		return s.eval(parts[0])
-	}
+func (s scope) template(parts []Values) Values {
 	joined := Values{text("")}
-	for _, part := range parts {
-		values := s.eval(part)
-		if len(joined) > 1 && len(joined)*len(values) > 256 {
+	for _, values := range parts {
+		if len(joined) > 1 && len(values) > 1 && len(joined)*len(values) > 256 || s.Exhausted() {
 			values = unknown()
 		}
 		var next Values

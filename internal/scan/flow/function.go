@@ -2,6 +2,7 @@ package flow
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,11 +11,10 @@ import (
 	"github.com/kfctl/kfctl/internal/scan/source"
 )
 
+var formatVerb = regexp.MustCompile(`%[\d.]*[a-z]`)
+
 func (s scope) call(node *hclsyntax.FunctionCallExpr) Values {
-	args := make([]Values, len(node.Args))
-	for i, arg := range node.Args {
-		args[i] = s.eval(arg)
-	}
+	args := s.evalAll(node.Args)
 	if last := len(args) - 1; node.ExpandFinal && last >= 0 {
 		expanded := args[last]
 		args = args[:last]
@@ -66,7 +66,13 @@ func (s scope) call(node *hclsyntax.FunctionCallExpr) Values {
 		return argument(args, 1).marked(Derived)
 	case "replace", "substr", "trim", "trimprefix", "trimsuffix":
 		return first.marked(Derived)
-	case "format", "join", "max", "min", "tonumber":
+	case "format":
+		var parts []Values
+		for i, between := range formatVerb.Split(first.FirstText(), -1) {
+			parts = append(parts, Values{text(between)}, argument(args, i+1))
+		}
+		return s.template(parts[:max(0, len(parts)-1)])
+	case "join", "max", "min", "tonumber":
 		return distinct(slices.Concat(args...).Flat().marked(Derived))
 	}
 	if strings.Contains(node.Name, "merge") { // a provider's deep merge
