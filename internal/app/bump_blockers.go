@@ -72,7 +72,9 @@ func (a *App) follow(result *BumpResult, move choice, judge func(versions.Minor)
 			result.Steps = append(result.Steps, step)
 		}
 	}
-	isSound := func(c versions.Candidate) bool { return c.Minor == route.Safe && c.Verdict.Severity != finding.SeverityError }
+	isSound := func(c versions.Candidate) bool {
+		return c.Minor == route.Safe && c.Verdict.Severity != finding.SeverityError
+	}
 	safe := fmt.Sprintf("The furthest safe version on %s is %s", title, route.Safe)
 	switch {
 	case len(finding.AtLeast(judge(route.Safe), finding.SeverityError)) > 0:
