@@ -230,4 +230,9 @@ func TestDigitalOceanLostAnswerBuysNoTwin(t *testing.T) {
 	w.run(create...).exits(1)
 	w.run(create...).exits(0)
 	w.wantSameCluster()
+
+	// Nodes that will never come up are nothing for destroy to wait for.
+	w.api.SetState("prod", "error", "provisioning")
+	w.run("destroy", "prod", "--yes").exits(0)
+	w.want("inventory", len(w.api.Inventory()), 0)
 }

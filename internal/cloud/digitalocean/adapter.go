@@ -2,6 +2,7 @@
 package digitalocean
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/kfctl/kfctl/internal/cloud"
@@ -73,6 +74,9 @@ func bills(resourceType string, attributes map[string]any) string {
 		if attributes["ha"] == true {
 			text = "a high-availability control plane"
 		}
+		if attributes["id"] != nil { // it exists, and what state holds of its inline pool may be long retired
+			return text
+		}
 		pools, _ := attributes["node_pool"].([]any)
 		for _, pool := range pools {
 			if inline, ok := pool.(map[string]any); ok {
@@ -86,9 +90,10 @@ func bills(resourceType string, attributes map[string]any) string {
 }
 
 func billedNodes(pool map[string]any) string {
-	count := fmt.Sprint(pool["node_count"])
+	number := func(name string) string { return fmt.Sprint(cmp.Or(pool[name], any(0))) } // the provider plans 0 as null
+	count := number("node_count")
 	if pool["auto_scale"] == true {
-		count = fmt.Sprintf("%v to %v", pool["min_nodes"], pool["max_nodes"])
+		count = number("min_nodes") + " to " + number("max_nodes")
 	}
 	return droplets(count, fmt.Sprint(pool["size"]))
 }

@@ -59,9 +59,10 @@ func (c *cluster) live() (cloud.Live, error) {
 		live.Pending = []string{"the replacement of nodes"}
 	}
 	for _, pool := range c.NodePools {
-		health := cloud.Running
-		if !isUp(pool) {
-			health = cloud.Updating
+		// A node that is not running may never run, so only the cluster's own state says that work is under way.
+		health := live.Health
+		if health == cloud.Running && !isUp(pool) {
+			health = cloud.Degraded
 		}
 		live.Pools = append(live.Pools, cloud.LivePool{Name: nameOf(pool), Size: pool.Size, Nodes: pool.Count, Version: version, Health: health})
 	}

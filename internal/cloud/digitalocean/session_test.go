@@ -139,6 +139,24 @@ func TestFleetReadsEveryPageAndState(t *testing.T) {
 	equal(t, len(fleet.Unread), 1)
 }
 
+func TestStuckNodesAreNotWorkToWaitFor(t *testing.T) {
+	f := newFixture(t)
+	f.api.AddCluster("prod", "", "1.36")
+	for state, want := range map[string]cloud.Health{"error": cloud.Failed, "running": cloud.Degraded, "upgrading": cloud.Updating} {
+		f.api.SetState("prod", state, "provisioning")
+		equal(t, f.live().Pools[0].Health, want)
+	}
+}
+
+func TestBills(t *testing.T) {
+	scaled := map[string]any{"size": "c-4", "auto_scale": true, "max_nodes": 5.0}
+	equal(t, bills(poolType, scaled), "0 to 5 Droplets of size c-4")
+	attributes := map[string]any{"ha": true, "node_pool": []any{map[string]any{"size": "c-4", "node_count": 1.0}}}
+	equal(t, bills(clusterType, attributes), "1 Droplet of size c-4 and a high-availability control plane")
+	attributes["id"] = "exists"
+	equal(t, bills(clusterType, attributes), "a high-availability control plane")
+}
+
 func TestNextVersionFollowsTheClustersOwnList(t *testing.T) {
 	f := newFixture(t)
 	f.api.AddCluster("prod", "", "1.33.1-do.0")
