@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
 )
@@ -96,6 +97,7 @@ func (c *cli) upgradeCommand() *cobra.Command {
 	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Upgrade(ctx, console, request) })
 	c.minorFlag(cmd, &request.To, "go to this `MINOR` in place of the pin")
 	cmd.Flags().BoolVar(&request.IgnoreBlockers, "ignore-blockers", false, "go ahead although something is known to break")
+	cmd.Flags().DurationVar(&request.WaitLimit, "timeout", cluster.DefaultWaitLimit, "how long to wait for the cloud to report each step")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the route and what blocks it, and change nothing")
 	stateFlag(cmd, &request.ClusterRequest)
 	c.renderFlags(cmd, &request.ClusterRequest)

@@ -248,19 +248,29 @@ func (t *teardown) finish(ctx context.Context) error {
 	if t.state.Empty() {
 		return nil
 	}
-	// Beside the claim, it lists only what the last plan found to be gone already.
-	emptied, err := t.state.Emptied()
-	if err != nil {
-		return err
-	}
-	if err := t.init(ctx); err != nil {
-		return err
-	}
-	if err := t.writeState(ctx, func() error { return t.tf.Push(ctx, emptied) }); err != nil {
+	if err := t.dropClaim(ctx); err != nil {
 		return err
 	}
 	if !t.state.Empty() {
 		return fault.Invalid("the state of %s is not empty", t.Spec.Name).Fix("Run the command again.")
 	}
 	return cmp.Or(t.dropBackup(t.claim), os.RemoveAll(filepath.Join(t.Spec.Dir(), kubeconfigFile)))
+}
+
+func (t *teardown) dropClaim(ctx context.Context) error {
+	if err := t.init(ctx); err != nil {
+		return err
+	}
+	// What a plan found to be gone already is still listed. Terraform must be the one to say so again.
+	if targets := t.targets(); len(targets) > 0 {
+		if _, err := t.savePlan(ctx, append(targets, claimAddress)...); err != nil {
+			return err
+		}
+		return t.applySaved(ctx, "Destroy")
+	}
+	emptied, err := t.state.Emptied()
+	if err != nil {
+		return err
+	}
+	return t.writeState(ctx, func() error { return t.tf.Push(ctx, emptied) })
 }

@@ -69,7 +69,7 @@ func (u *upgrade) moveNodes(ctx context.Context) error {
 		return nil
 	}
 	u.note("The control plane runs %s; nodes pending: %s.", u.live.Version, strings.Join(u.trailing(), ", "))
-	return u.await(ctx, u.live.Version.String()+" on the nodes", func() (bool, error) {
+	return u.await(ctx, "the pending nodes to run "+u.live.Version.String(), func() (bool, error) {
 		if err := u.checkAlive(); err != nil || u.busy(cloud.Updating) {
 			return false, err
 		}

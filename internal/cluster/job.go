@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
@@ -25,7 +26,9 @@ type Options struct {
 	// Overwrite gives up edits to generated files.
 	Overwrite        bool
 	UpgradeProviders bool
-	Bootstrap        manifests.Options
+	// WaitLimit bounds each wait for the cloud to finish a step.
+	WaitLimit time.Duration
+	Bootstrap manifests.Options
 }
 
 // Job is one command's work on one cluster.
@@ -55,6 +58,8 @@ type run struct {
 	info    cloud.Info
 	policy  *versions.Policy
 	backend tfexec.Backend
+	// renderOnly takes cluster.yaml at its word, and asks the cloud only for its versions and for the cluster.
+	renderOnly bool
 
 	session cloud.Session
 	account string

@@ -29,7 +29,9 @@ func (r *run) observe(ctx context.Context) error {
 		go func() { _, _ = r.Auditor.Offer(ctx, r.Spec.Cloud, scope) }() // most jobs need it next
 		var asked errgroup.Group
 		asked.Go(func() (err error) {
-			r.account, err = r.Auditor.Account(ctx, r.Spec.Cloud, scope)
+			if r.account = cmp.Or(r.Spec.Account, r.Spec.Project); r.account == "" || !r.renderOnly {
+				r.account, err = r.Auditor.Account(ctx, r.Spec.Cloud, scope)
+			}
 			return err
 		})
 		asked.Go(func() (err error) {
@@ -153,13 +155,13 @@ func because(err error) string {
 	return fmt.Sprintf(": %v", err)
 }
 
-// waitLimit is above the time that a cloud takes to replace a large pool's nodes.
-const waitLimit = 6 * time.Hour
+// DefaultWaitLimit is above the time that a cloud takes to replace a large pool's nodes.
+const DefaultWaitLimit = 6 * time.Hour
 
 // await watches the live cluster until done says so.
 func (r *run) await(ctx context.Context, what string, done func() (bool, error)) error {
 	return r.Console.Stage("Wait for "+what, func() error {
-		return poll(ctx, what, waitLimit, func() (bool, error) {
+		return poll(ctx, what, cmp.Or(r.WaitLimit, DefaultWaitLimit), func() (bool, error) {
 			if err := r.refresh(ctx); err != nil {
 				return false, err
 			}

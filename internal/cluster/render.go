@@ -10,12 +10,14 @@ import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
 // Render writes the cluster's Terraform. It runs none, and reads no state.
 func (j Job) Render(ctx context.Context) (Outcome, error) {
 	return j.do(ctx, func(r *run) (Outcome, error) {
+		r.renderOnly = r.Save == nil
 		if err := r.observe(ctx); err != nil {
 			return Outcome{}, err
 		}
@@ -36,22 +38,32 @@ func (j Job) Render(ctx context.Context) (Outcome, error) {
 // pin, which must then be on offer.
 func (r *run) resolve(ctx context.Context, live *cloud.Live) error {
 	if live != nil {
-		if err := r.session.Complete(ctx, r.Spec, live); err != nil {
-			return unanswered(err)
+		if err := r.complete(ctx, live); err != nil {
+			return err
 		}
 		r.remarkOnVersion(ctx)
 		return r.render(ctx, live, cloud.Versions{ControlPlane: live.Version})
 	}
 	pin := r.pin()
 	r.Spec.Channel, r.Spec.Support = pin.Channel, pin.Support
-	if err := r.session.Complete(ctx, r.Spec, nil); err != nil {
-		return unanswered(err)
+	if err := r.complete(ctx, nil); err != nil {
+		return err
 	}
 	build, err := r.creatable(ctx)
 	if err != nil {
 		return err
 	}
 	return r.render(ctx, nil, cloud.Versions{ControlPlane: build})
+}
+
+func (r *run) complete(ctx context.Context, live *cloud.Live) error {
+	err := r.session.Complete(ctx, r.Spec, live)
+	if verifier, ok := r.session.(interface {
+		Verify(context.Context, *spec.Cluster, *cloud.Live) error
+	}); ok && err == nil && !r.renderOnly {
+		err = verifier.Verify(ctx, r.Spec, live)
+	}
+	return unanswered(err)
 }
 
 func (r *run) render(ctx context.Context, live *cloud.Live, want cloud.Versions) error {
