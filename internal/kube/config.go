@@ -21,6 +21,8 @@ import (
 const Deadline = 20 * time.Second
 
 // Kubernetes' libraries log straight to stderr, across whatever is on the screen. Their errors are also returned.
+//
+//nolint:gochecknoinits // the setting is the library's global, and must precede any concurrent use
 func init() { klog.SetLogger(logr.Discard()) }
 
 // Config reaches a cluster with tokens that are fetched on use and renewed before they expire.

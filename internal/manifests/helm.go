@@ -31,6 +31,8 @@ const (
 )
 
 // Helm would otherwise name the manager after this program's file, and has no other way to be told.
+//
+//nolint:gochecknoinits // the setting is the library's global, and must precede any concurrent use
 func init() { helmkube.ManagedFieldsManager = helmManager }
 
 func quietHelm() *action.Configuration {

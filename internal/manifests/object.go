@@ -93,7 +93,7 @@ func (o *object) locate(path fieldPath) (file string, line int) {
 }
 
 // reject records a problem with one field or, given no path, with the whole object.
-func (o *object) reject(code fault.Code, path fieldPath, format string, args ...any) *fault.Error {
+func (o *object) reject(code fault.Code, path fieldPath, format string, args ...any) recorded {
 	subject := strings.TrimSpace(o.String())
 	if o.template != "" {
 		subject += " (" + o.template + ")"
@@ -103,13 +103,19 @@ func (o *object) reject(code fault.Code, path fieldPath, format string, args ...
 	}
 	problem := fault.New(code, "%s: %s", cmp.Or(subject, "this document"), fmt.Sprintf(format, args...)).At(o.locate(path))
 	o.problems = append(o.problems, problem)
-	return problem
+	return recorded{problem}
 }
 
+// recorded is a problem that is on its object's list already, and can still be given a remedy.
+type recorded struct{ problem *fault.Error }
+
+// Fix adds what to do next.
+func (r recorded) Fix(format string, args ...any) { r.problem.Remedy = fmt.Sprintf(format, args...) }
+
 // problemsOf gathers every problem into one error, in which bad input outranks a refusal.
-func problemsOf(objects []*object, others ...*fault.Error) error {
+func problemsOf(objects []*object) error {
 	const mostShown = 50
-	problems := others
+	var problems []*fault.Error
 	for _, o := range objects {
 		problems = append(problems, o.problems...)
 	}

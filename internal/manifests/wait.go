@@ -40,12 +40,15 @@ func (p *Plan) poll(ctx context.Context, objects []*object, settled func(context
 func (p *Plan) awaitReady(ctx context.Context, objects []*object) error {
 	settled := func(o *object) bool {
 		state, message := readiness(o)
-		if state == status.FailedStatus {
+		switch state {
+		case status.FailedStatus:
 			o.reject(fault.Failed, nil, "failed: %s", message).Fix("kubectl describe shows why. Mend it, then run the command again.")
-		} else if state == status.CurrentStatus {
+		case status.CurrentStatus:
 			p.report(event.ResourceDone, o)
+		default:
+			return false
 		}
-		return state == status.CurrentStatus || state == status.FailedStatus
+		return true
 	}
 	pending := where(objects, func(o *object) bool { return !settled(o) })
 	for _, o := range pending {
