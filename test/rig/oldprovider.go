@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -29,13 +28,8 @@ func oldLacks() []string {
 	}
 }
 
-var sayOld = sync.OnceFunc(func() {
-	fmt.Fprintf(os.Stderr, "Using DigitalOcean's provider %s, with a copy of the template that leaves out %s. Set %s to use 2.x.\n",
-		oldVersion, strings.Join(oldLacks(), ", "), MirrorVariable)
-})
-
 func (s *Sandbox) useOldTemplates() error {
-	sayOld()
+	fmt.Fprintf(os.Stderr, "Using DigitalOcean's provider %s, on a copy of the template without the arguments it lacks. Set %s to use 2.x.\n", oldVersion, MirrorVariable)
 	dir := filepath.Join(s.Home, "templates")
 	s.Vars["KFCTL_TEMPLATES"] = dir
 	if err := os.RemoveAll(dir); err != nil {
