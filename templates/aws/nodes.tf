@@ -38,23 +38,27 @@ resource "aws_launch_template" "this" {
 # An autoscaler owns the size of its pools. Ignoring desired_size would leave it outside a new min or max, which EKS
 # refuses, so it is read from the live groups and only brought within bounds.
 data "aws_eks_clusters" "all" {
-  count = anytrue([for pool in var.node_pools : pool.autoscaled]) ? 1 : 0
+  count = local.autoscaling ? 1 : 0
 }
 
 data "aws_eks_node_groups" "live" {
-  count = anytrue([for all in data.aws_eks_clusters.all : contains(all.names, var.name)]) ? 1 : 0
+  count = local.read_sizes ? 1 : 0
 
   cluster_name = var.name
 }
 
 data "aws_eks_node_group" "live" {
-  for_each = toset(flatten([for live in data.aws_eks_node_groups.live : tolist(live.names)]))
+  for_each = local.read_sizes ? data.aws_eks_node_groups.live[0].names : toset([])
 
   cluster_name    = var.name
   node_group_name = each.key
 }
 
 locals {
+  autoscaling = anytrue([for pool in var.node_pools : pool.autoscaled])
+  # Not a loop over the instances: to terraform import, a data source with none is unknown.
+  read_sizes = local.autoscaling ? contains(data.aws_eks_clusters.all[0].names, var.name) : false
+
   live_sizes = {
     for name, pool in var.node_pools : name => [
       for group in data.aws_eks_node_group.live : group.scaling_config[0].desired_size
