@@ -123,8 +123,6 @@ func eksRunsIn(zoneID string) bool {
 // machine is an instance type in one region.
 type machine struct {
 	Architectures []string `xml:"processorInfo>supportedArchitectures>item"`
-	GPUMakers     []string `xml:"gpuInfo>gpus>item>manufacturer"`
-	NeuronDevices []string `xml:"neuronInfo>neuronDevices>item>name"`
 	zones         []string
 }
 

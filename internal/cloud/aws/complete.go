@@ -37,12 +37,12 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 		}
 	}
 	fillDefaults(c)
-	if err := validate(c); err != nil {
+	if err := cmp.Or(validate(c), validateImages(c, r)); err != nil {
 		return err
 	}
 	return together(ctx,
 		func(ctx context.Context) error { return s.completeIdentity(ctx, c) },
-		func(ctx context.Context) error { return s.completePlacement(ctx, c, r) })
+		func(ctx context.Context) error { return s.completeZones(ctx, c, r) })
 }
 
 func fillDefaults(c *spec.Cluster) {
@@ -68,6 +68,9 @@ func fillDefaults(c *spec.Cluster) {
 // completeIdentity records the account and, as the first admin, whoever creates the cluster.
 func (s *session) completeIdentity(ctx context.Context, c *spec.Cluster) error {
 	settings := settingsOf(c)
+	if c.Account != "" && settings.Admins != nil {
+		return nil
+	}
 	who, err := s.caller(ctx, c.Region)
 	if err != nil {
 		return err
@@ -92,145 +95,28 @@ func (s *session) completeIdentity(ctx context.Context, c *spec.Cluster) error {
 	return nil
 }
 
-// completePlacement picks zones that have every size, and checks the zones, subnets and sizes that are new.
-func (s *session) completePlacement(ctx context.Context, c *spec.Cluster, r *record) error {
+// completeZones picks zones that have EKS and every size.
+func (s *session) completeZones(ctx context.Context, c *spec.Cluster, r *record) error {
 	settings := settingsOf(c)
-	var offered []string
-	tasks := []func(context.Context) error{func(ctx context.Context) error { return s.checkSubnets(ctx, c, r) }}
-	if settings.ownNetwork() && (r == nil || len(settings.Zones) == 0) {
-		tasks = append(tasks, func(ctx context.Context) (err error) {
-			offered, err = s.zones(ctx, c.Region)
-			return err
-		})
-	}
-	machines := make([]map[string]*machine, len(c.Pools))
-	for i := range c.Pools {
-		tasks = append(tasks, func(ctx context.Context) (err error) {
-			machines[i], err = s.newMachines(ctx, c, r, i)
-			return err
-		})
-	}
-	if err := together(ctx, tasks...); err != nil {
-		return err
-	}
-	if settings.ownNetwork() && len(settings.Zones) == 0 {
-		if settings.Zones = chooseZones(offered, machines); len(settings.Zones) < 2 {
-			return c.Refusef("region", "EKS needs two zones, and %s has fewer with every node size", c.Region).Fix("Use other sizes, or set aws.zones and give each pool its own under aws.node_groups.")
-		}
-	}
-	for _, zone := range settings.Zones {
-		if offered != nil && !slices.Contains(offered, zone) {
-			return c.Refusef("aws.zones", "EKS does not run in a zone %q of %s", zone, c.Region).Fix("Use two or more of %s.", strings.Join(offered, ", "))
-		}
-	}
-	for i, pool := range c.Pools {
-		if err := checkPoolZones(c, i, machines[i][pool.Size]); err != nil {
-			return err
-		}
-	}
-	if r == nil {
-		return checkRoomForAddons(c)
-	}
-	return nil
-}
-
-func chooseZones(offered []string, machines []map[string]*machine) []string {
-	zones := slices.Clone(offered)
-	for _, sizes := range machines {
-		for _, m := range sizes {
-			zones = slices.DeleteFunc(zones, func(zone string) bool { return !slices.Contains(m.zones, zone) })
-		}
-	}
-	return zones[:min(len(zones), defaultZones)]
-}
-
-// newMachines looks up a pool's sizes, unless it already runs them.
-func (s *session) newMachines(ctx context.Context, c *spec.Cluster, r *record, index int) (map[string]*machine, error) {
-	pool, at := c.Pools[index], fmt.Sprintf("node_pools.%d", index)
-	if current, exists := r.current(c, pool); exists && current.fits(c, pool) {
-		return nil, nil
-	}
-	if pool.Image != "" && !isFamily(pool.Image) && exactImage(pool.Image) == "" {
-		return nil, c.Errorf(at+".image", "unknown image %q", pool.Image).Fix("Use %s, %s, or one of EKS's AMI types, such as AL2023_x86_64_NVIDIA.", al2023, bottlerocket)
-	}
-	machines := map[string]*machine{}
-	for _, size := range instanceTypes(c, pool) {
-		m, err := s.machine(ctx, c.Region, size)
-		if err != nil {
-			return nil, err
-		}
-		if m == nil {
-			return nil, s.unknownSize(ctx, c, at+".size", size)
-		}
-		machines[size] = m
-		ami, _ := s.amiType(ctx, c, nil, pool) // the first size is known by now
-		if ami != "" && ami != "CUSTOM" && m.arm() != strings.Contains(string(ami), "_ARM_") {
-			return nil, c.Errorf(at+".size", "%s cannot run the image %s of pool %s", size, ami, pool.Name).Fix("Give the pool sizes of one architecture, and image: %s or %s.", al2023, bottlerocket)
-		}
-	}
-	return machines, nil
-}
-
-func (s *session) unknownSize(ctx context.Context, c *spec.Cluster, setting, size string) error {
-	sizes, err := s.sizes(ctx, c.Region)
-	return cmp.Or(err, cloud.CheckChoice(c, setting, "size", size, choices(slices.DeleteFunc(sizes, func(other string) bool { return other == size }))))
-}
-
-func checkPoolZones(c *spec.Cluster, index int, m *machine) error {
-	settings, pool := settingsOf(c), c.Pools[index]
-	extra := settings.NodeGroups[pool.Name]
-	for _, zone := range extra.Zones {
-		if !slices.Contains(settings.Zones, zone) {
-			return c.Errorf("aws.node_groups."+pool.Name+".zones", "%q is not one of aws.zones", zone).Fix("Use one of those or, in a network that exists, subnets.")
-		}
-	}
-	zones := extra.Zones
-	if len(zones) == 0 && len(extra.Subnets) == 0 {
-		zones = settings.Zones
-	}
-	for _, zone := range zones {
-		if m != nil && !slices.Contains(m.zones, zone) {
-			return c.Refusef(fmt.Sprintf("node_pools.%d.size", index), "EC2 offers no %s in %s", pool.Size, zone).
-				Fix("It is in %s. Use another size, or set aws.node_groups.%s.zones.", strings.Join(m.zones, ", "), pool.Name)
-		}
-	}
-	return nil
-}
-
-// checkSubnets checks a new cluster's subnets as EKS would, but before anything is made.
-func (s *session) checkSubnets(ctx context.Context, c *spec.Cluster, r *record) error {
-	ids := settingsOf(c).Subnets
-	if len(ids) == 0 || r != nil {
+	if !settings.ownNetwork() || len(settings.Zones) > 0 {
 		return nil
 	}
-	subnets, err := s.subnets(ctx, c.Region, ids)
+	zones, machines, err := s.placement(ctx, c, r, true)
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		switch i := slices.IndexFunc(subnets, func(p part) bool { return p.Subnet == id }); {
-		case i < 0:
-			return c.Refusef("aws.subnets", "there is no subnet %s in %s", id, c.Region).Fix("Check the ID, the region and the account.")
-		case !eksRunsIn(subnets[i].ZoneID):
-			return c.Refusef("aws.subnets", "%s is in %s, where EKS does not run", id, subnets[i].Zone).Fix("Remove it.")
+	for i, pool := range c.Pools {
+		if extra := settings.NodeGroups[pool.Name]; len(extra.Zones) > 0 {
+			return c.Errorf("aws.node_groups."+pool.Name+".zones", "a pool's zones must be among aws.zones, which is not set").Fix("Set aws.zones too.")
+		}
+		for _, m := range machines[i] {
+			zones = slices.DeleteFunc(zones, func(zone string) bool { return !slices.Contains(m.zones, zone) })
 		}
 	}
-	if len(sortedBy(subnets, func(p part) string { return p.VPC })) > 1 || len(sortedBy(subnets, func(p part) string { return p.Zone })) < 2 {
-		return c.Refusef("aws.subnets", "the subnets must be in one VPC, and in at least two zones").Fix("List one private subnet of each zone.")
+	if len(zones) < 2 {
+		return c.Refusef("region", "EKS needs two zones, and %s has fewer with every node size", c.Region).
+			Fix("Use other sizes, or set aws.zones and give each pool its own under aws.node_groups.")
 	}
+	settings.Zones = zones[:min(len(zones), defaultZones)]
 	return nil
-}
-
-func (s *session) subnets(ctx context.Context, region string, ids []string) ([]part, error) {
-	return describe[part](ctx, s.ec2(region), "DescribeSubnets", nil, append(filter{"subnet-id"}, ids...))
-}
-
-// checkRoomForAddons spares a create that would wait 20 minutes for CoreDNS to be scheduled, and then fail.
-func checkRoomForAddons(c *spec.Cluster) error {
-	repels := func(t spec.Taint) bool { return t.Effect != "PreferNoSchedule" && t.Key != "CriticalAddonsOnly" }
-	hasRoom := func(p spec.Pool) bool { return *cmp.Or(p.Count, p.Min) > 0 && !slices.ContainsFunc(p.Taints, repels) }
-	if dns, wanted := settingsOf(c).addon("coredns"); !wanted || dns.Configuration != "" || slices.ContainsFunc(c.Pools, hasRoom) {
-		return nil
-	}
-	return c.Errorf("node_pools", "CoreDNS would have no node to run on").Fix("Start one pool with at least one node, and no taint but CriticalAddonsOnly.")
 }

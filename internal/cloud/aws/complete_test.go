@@ -10,6 +10,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/spec"
+	"github.com/kfctl/kfctl/test/rig"
 	standin "github.com/kfctl/kfctl/test/standin/eks"
 )
 
@@ -35,6 +36,29 @@ func TestImageSuitsTheSize(t *testing.T) {
 		c := s.completed("node_pools: [{name: a, count: 1, " + pool + "}]")
 		equal(t, pool, s.value(c, at("1.36"), "node_pools", "a", "ami_type"), any(want))
 	}
+}
+
+func TestSizesNameTellsItsImage(t *testing.T) {
+	for want, sizes := range map[types.AMITypes][]string{
+		types.AMITypesAl2023X8664Standard: {"t3.medium", "m7i-flex.large", "c7a.large", "g4ad.xlarge", "i4i.large", "u-6tb1.metal"},
+		types.AMITypesAl2023Arm64Standard: {"a1.large", "t4g.small", "c7gn.large", "im4gn.large", "is4gen.large", "hpc7g.4xlarge", "x2gd.large"},
+		types.AMITypesAl2023X8664Nvidia:   {"g4dn.xlarge", "g6.xlarge", "gr6.4xlarge", "p4d.24xlarge", "p6-b200.48xlarge"},
+		types.AMITypesAl2023Arm64Nvidia:   {"g5g.xlarge", "p6e-gb200.36xlarge"},
+		types.AMITypesAl2023X8664Neuron:   {"inf2.xlarge", "trn1n.32xlarge"},
+	} {
+		for _, size := range sizes {
+			equal(t, size, imageFor(al2023, size), want)
+		}
+	}
+}
+
+func TestFullFileRendersFromAddonVersionsAlone(t *testing.T) {
+	s := newScene(t)
+	c := s.completed("")
+	fresh, before := must(Adapter{}.Login(t.Context()))(t), len(s.api.Server().Requests())
+	rig.Check(t, fresh.Complete(t.Context(), c, nil))
+	must(fresh.Values(t.Context(), c, nil, at("1.36")))(t)
+	equal(t, "requests", sorted(s.api.Server().Requests()[before:]), []string{"GET /addons/supported-versions"})
 }
 
 func TestSettingsReadTheSameHoweverTyped(t *testing.T) {
@@ -71,7 +95,7 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 		{"aws: {addons: [istio]}", fault.Refused, "no add-on"},
 		{"aws: {node_groups: {b: {name: x}}}", fault.Failed, "no pool"},
 		{"aws: {node_groups: {a: {launch_template: lt-1}}}\n" + pool, fault.Failed, "go together"},
-		{"aws: {node_groups: {a: {zones: [us-west-2a]}}}\n" + pool, fault.Failed, "not one of aws.zones"},
+		{"aws: {zones: [us-east-1a, us-east-1c], node_groups: {a: {zones: [us-west-2a]}}}\n" + pool, fault.Failed, "not one of aws.zones"},
 		{"tags: {kfctl-claim: x}", fault.Failed, "reserved"},
 		{pool + "aws: {node_groups: {a: {other_sizes: [m7g.large]}}}", fault.Failed, "one architecture"},
 		{"node_pools: [{name: a, count: 1, size: t3.huge}]", fault.Refused, "t3.large"},
@@ -84,7 +108,7 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 	} {
 		t.Run(test.text, func(t *testing.T) {
 			c := s.file(test.text)
-			err := s.Complete(t.Context(), c, nil)
+			err := s.check(c, nil)
 			if err == nil {
 				_, err = s.Values(t.Context(), c, nil, at("1.36"))
 			}

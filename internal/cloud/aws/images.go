@@ -1,7 +1,7 @@
 package aws
 
 import (
-	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,17 +48,22 @@ func dropped(ami types.AMITypes, minor versions.Minor) bool {
 	return inFamily(ami, "al2") && versions.Minor{Major: 1, Minor: 32}.Before(minor)
 }
 
-func (m *machine) arm() bool { return slices.Contains(m.Architectures, "arm64") }
+// An instance type's name tells its processor and its accelerator, so rendering need not ask EC2.
+var (
+	armSize    = regexp.MustCompile(`^(a1\.|[a-z]+\d+g|\w+-gb\d)`)
+	nvidiaSize = regexp.MustCompile(`^(g|gr|p)\d+([^a\d]|$)`)
+	neuronSize = regexp.MustCompile(`^(inf|trn)\d`)
+)
 
-func (m *machine) image(family string) types.AMITypes {
+func imageFor(family, size string) types.AMITypes {
 	architecture, variant := "_x86_64", ""
-	if m.arm() {
+	if armSize.MatchString(size) {
 		architecture = "_ARM_64"
 	}
 	switch {
-	case slices.Contains(m.GPUMakers, "NVIDIA"):
+	case nvidiaSize.MatchString(size):
 		variant = "_NVIDIA"
-	case family == al2023 && len(m.NeuronDevices) > 0:
+	case family == al2023 && neuronSize.MatchString(size):
 		variant = "_NEURON"
 	case family == al2023:
 		variant = "_STANDARD"
@@ -66,19 +71,19 @@ func (m *machine) image(family string) types.AMITypes {
 	return types.AMITypes(strings.ToUpper(family) + architecture + variant)
 }
 
-// amiType keeps what a pool already runs, so that a size which EC2 no longer lists stays as it is.
-func (s *session) amiType(ctx context.Context, c *spec.Cluster, r *record, pool spec.Pool) (types.AMITypes, error) {
+// amiType keeps the variant that a pool already runs. It is empty where a launch template has the size, and EKS picks.
+func (r *record) amiType(pool spec.Pool) types.AMITypes {
 	for _, g := range r.groupsOf(pool.Name) {
-		if g.size() == pool.Size && inFamily(g.AmiType, pool.Image) || strings.EqualFold(string(g.AmiType), pool.Image) {
-			return g.AmiType, nil
+		if g.size() == pool.Size && g.runs(pool.Image) {
+			return g.AmiType
 		}
 	}
-	if !isFamily(pool.Image) {
-		return exactImage(pool.Image), nil
+	if isFamily(pool.Image) && pool.Size != "" {
+		return imageFor(pool.Image, pool.Size)
 	}
-	m, err := s.machine(ctx, c.Region, pool.Size)
-	if m == nil {
-		return "", err // the launch template has the size, and EKS picks the image
-	}
-	return m.image(pool.Image), nil
+	return exactImage(pool.Image)
+}
+
+func (g group) runs(image string) bool {
+	return inFamily(g.AmiType, image) || strings.EqualFold(string(g.AmiType), image)
 }

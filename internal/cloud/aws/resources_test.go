@@ -98,7 +98,7 @@ func TestAgainstMoto(t *testing.T) {
 		{Address: `aws_iam_role.this["node"]`, ImportID: "prod-us-east-1-node"},
 	})
 	s.completed(fmt.Sprintf("aws: {subnets: [%s, %s]}", subnet, theirs))
-	fails(t, s.Complete(t.Context(), s.file("aws: {subnets: ["+subnet+"]}"), nil), fault.Refused, "two zones")
+	fails(t, s.check(s.file("aws: {subnets: ["+subnet+"]}"), nil), fault.Refused, "two zones")
 
 	s.createCluster("1.36", claim())
 	live := s.live()

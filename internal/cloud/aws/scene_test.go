@@ -84,8 +84,15 @@ func (s *scene) live() *cloud.Live {
 func (s *scene) completed(text string) *spec.Cluster {
 	s.t.Helper()
 	c := s.file(text)
-	rig.Check(s.t, s.Complete(s.t.Context(), c, s.live()))
+	rig.Check(s.t, s.check(c, s.live()))
 	return c
+}
+
+func (s *scene) check(c *spec.Cluster, live *cloud.Live) error {
+	if err := s.Complete(s.t.Context(), c, live); err != nil {
+		return err
+	}
+	return s.Verify(s.t.Context(), c, live)
 }
 
 // value is one of the template's values, by its path.

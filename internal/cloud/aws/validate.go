@@ -154,6 +154,11 @@ func validatePools(c *spec.Cluster, s *Settings) error {
 		case theirs && c.Pools[i].DiskGB > 0:
 			return c.Errorf(fmt.Sprintf("node_pools.%d.disk_gb", i), "launch template %s decides the disks of pool %s", extra.LaunchTemplate, name).Fix("Remove disk_gb.")
 		}
+		for _, zone := range extra.Zones {
+			if len(s.Zones) > 0 && !slices.Contains(s.Zones, zone) || !s.ownNetwork() {
+				return c.Errorf(at+".zones", "%q is not one of aws.zones", zone).Fix("Use one of those or, in a network that exists, subnets.")
+			}
+		}
 		if err := validateRole(c, at+".role", extra.Role); err != nil {
 			return err
 		}
@@ -167,6 +172,17 @@ func validatePools(c *spec.Cluster, s *Settings) error {
 			return c.Errorf(at+".disk_gb", "a disk of %d GB cannot hold the node's image", pool.DiskGB).Fix("Use at least 20.")
 		case pool.Image == "custom" || strings.HasPrefix(pool.Image, "windows"):
 			return c.Errorf(at+".image", "image %s needs a launch template of your own", pool.Image).Fix("Set aws.node_groups.%s.launch_template.", pool.Name)
+		}
+	}
+	return nil
+}
+
+// validateImages lets a pool keep an image that is newer than the SDK's list.
+func validateImages(c *spec.Cluster, r *record) error {
+	for i, pool := range c.Pools {
+		if pool.Image != "" && !isFamily(pool.Image) && r.amiType(pool) == "" {
+			return c.Errorf(fmt.Sprintf("node_pools.%d.image", i), "unknown image %q", pool.Image).
+				Fix("Use %s, %s, or one of EKS's AMI types, such as AL2023_x86_64_NVIDIA.", al2023, bottlerocket)
 		}
 	}
 	return nil

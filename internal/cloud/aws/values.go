@@ -26,7 +26,7 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 	settings, r := settingsOf(c), recordOf(live)
 	pools, roles := object{}, object{}
 	for i, pool := range c.Pools {
-		values, err := s.poolValues(ctx, c, r, i, want)
+		values, err := poolValues(c, r, i, want)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +69,10 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 	}, nil
 }
 
-func (s *session) poolValues(ctx context.Context, c *spec.Cluster, r *record, index int, want cloud.Versions) (object, error) {
+func poolValues(c *spec.Cluster, r *record, index int, want cloud.Versions) (object, error) {
 	pool := c.Pools[index]
 	extra := settingsOf(c).NodeGroups[pool.Name]
-	ami, err := s.amiType(ctx, c, r, pool)
-	if err != nil {
-		return nil, err
-	}
+	ami := r.amiType(pool)
 	version := finding.OrNull(want.ControlPlane.Minor.String())
 	current, exists := r.current(c, pool)
 	switch {
@@ -128,8 +125,7 @@ func instanceTypes(c *spec.Cluster, pool spec.Pool) []string {
 
 // fits reports whether the group has the pool's machines, so that applying would not replace it for them.
 func (g group) fits(c *spec.Cluster, pool spec.Pool) bool {
-	return slices.Equal(g.InstanceTypes, instanceTypes(c, pool)) && pool.Spot == (g.CapacityType == types.CapacityTypesSpot) &&
-		(inFamily(g.AmiType, pool.Image) || strings.EqualFold(string(g.AmiType), pool.Image))
+	return slices.Equal(g.InstanceTypes, instanceTypes(c, pool)) && pool.Spot == (g.CapacityType == types.CapacityTypesSpot) && g.runs(pool.Image)
 }
 
 // current is the group that stands for a pool: the newest sound one that fits it, or else the newest.
@@ -160,7 +156,7 @@ func (s *session) addonValues(ctx context.Context, c *spec.Cluster, r *record, w
 	for i, a := range addons {
 		role, serviceAccount := a.ownRole()
 		configuration := a.Configuration
-		if installed := r.addon(a.Name); a.Name == ebsAddon && (installed == nil && r.created() || installed != nil && aws.ToString(installed.ConfigurationValues) == defaultStorage) {
+		if a.Name == ebsAddon && r.takesDefaultStorage() {
 			configuration = cmp.Or(configuration, defaultStorage)
 		}
 		ownRoles := map[string]string{}
@@ -173,6 +169,14 @@ func (s *session) addonValues(ctx context.Context, c *spec.Cluster, r *record, w
 		}
 	}
 	return values, err
+}
+
+// takesDefaultStorage is false where someone else has configured the driver, or may have a default class already.
+func (r *record) takesDefaultStorage() bool {
+	if installed := r.addon(ebsAddon); installed != nil {
+		return aws.ToString(installed.ConfigurationValues) == defaultStorage
+	}
+	return r.created()
 }
 
 func (s *session) firstBuild(ctx context.Context, c *spec.Cluster, index int, minor versions.Minor) (string, error) {

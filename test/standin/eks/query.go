@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// size is an instance type. The GPU one is missing from the last zone of each region.
-type size struct{ name, architecture, gpu string }
+// size is an instance type. g5.xlarge is missing from the last zone of each region.
+type size struct{ name, architecture string }
 
 func sizes() []size {
 	return []size{
-		{"c6i.large", "x86_64", ""}, {"g5.xlarge", "x86_64", "NVIDIA"}, {"m5.large", "x86_64", ""}, {"m6i.large", "x86_64", ""},
-		{"m6i.xlarge", "x86_64", ""}, {"m7g.large", "arm64", ""}, {"t3.large", "x86_64", ""}, {"t3.medium", "x86_64", ""},
-		{"t3.small", "x86_64", ""}, {"t4g.medium", "arm64", ""},
+		{"c6i.large", "x86_64"}, {"g5.xlarge", "x86_64"}, {"m5.large", "x86_64"}, {"m6i.large", "x86_64"},
+		{"m6i.xlarge", "x86_64"}, {"m7g.large", "arm64"}, {"t3.large", "x86_64"}, {"t3.medium", "x86_64"},
+		{"t3.small", "x86_64"}, {"t4g.medium", "arm64"},
 	}
 }
 
@@ -59,11 +59,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request, signed signat
 	case "DescribeInstanceTypes":
 		set = "instanceTypeSet"
 		for _, s := range wanted {
-			gpu := ""
-			if s.gpu != "" {
-				gpu = "<gpuInfo><gpus><item><manufacturer>" + s.gpu + "</manufacturer></item></gpus></gpuInfo>"
-			}
-			item("<instanceType>%s</instanceType><processorInfo><supportedArchitectures><item>%s</item></supportedArchitectures></processorInfo>%s", s.name, s.architecture, gpu)
+			item("<instanceType>%s</instanceType><processorInfo><supportedArchitectures><item>%s</item></supportedArchitectures></processorInfo>", s.name, s.architecture)
 		}
 	case "DescribeInstanceTypeOfferings":
 		set = "instanceTypeOfferingSet"
@@ -94,7 +90,7 @@ func (s size) locations(region, locationType string) (locations []string) {
 	for _, zone := range zones(region) {
 		locations = append(locations, zone[0])
 	}
-	if s.gpu != "" {
+	if s.name == "g5.xlarge" {
 		return locations[:len(locations)-1]
 	}
 	return locations
