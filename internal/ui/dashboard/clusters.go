@@ -21,6 +21,8 @@ const noClusters = "There are no clusters here yet. Press n to create one, or ad
 type clustersTab struct {
 	*dashboard
 	list[audit.Cluster]
+	// wanted is a cluster to select once it is listed.
+	wanted string
 }
 
 func (c *clustersTab) rebuild() {
@@ -37,6 +39,9 @@ func (c *clustersTab) rebuild() {
 	}
 	slices.SortFunc(all, func(a, b audit.Cluster) int { return cmp.Compare(a.Name, b.Name) })
 	c.set(all)
+	if at := slices.IndexFunc(c.shown, func(cluster audit.Cluster) bool { return cluster.Name == c.wanted }); at >= 0 {
+		c.scroll.At, c.wanted = at, ""
+	}
 }
 
 func (c *clustersTab) row(cluster audit.Cluster) []look.Cell {
@@ -93,13 +98,12 @@ func (s *shell) health(health cloud.Health) look.Cell {
 // show opens the tab on a cluster.
 func (c *clustersTab) show(name string) {
 	c.clearFilter()
-	if at := slices.IndexFunc(c.shown, func(cluster audit.Cluster) bool { return cluster.Name == name }); at >= 0 {
-		c.tab, c.scroll.At = c, at
-	}
+	c.tab, c.wanted = c, name
+	c.rebuild()
 }
 
 func (c *clustersTab) update(msg tea.Msg) tea.Cmd {
-	if c.browse(msg) {
+	if c.wanted = ""; c.browse(msg) {
 		return nil
 	}
 	if cluster, ok := c.selected(); ok {

@@ -18,6 +18,9 @@ import (
 	"github.com/kfctl/kfctl/internal/ui/progress"
 )
 
+// scanDelay lets the first frame out before the scan takes every core.
+const scanDelay = 100 * time.Millisecond
+
 type dashboard struct {
 	shell
 	facts
@@ -49,7 +52,8 @@ func (d *dashboard) Init() tea.Cmd {
 	if d.refresh(); d.missing {
 		d.dialog = newWelcome(d) // and no scan yet: this may be a home folder
 	} else {
-		d.rescan()
+		d.scanning = true
+		time.AfterFunc(scanDelay, func() { d.post(d.rescan) })
 	}
 	return tea.RequestBackgroundColor
 }

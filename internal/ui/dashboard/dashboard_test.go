@@ -241,3 +241,13 @@ func BenchmarkKeyInAThousandSizes(b *testing.B) {
 		d.View()
 	}
 }
+
+func TestANewClusterIsSelectedOnceItIsListed(t *testing.T) {
+	d := newDesk(t, 2, "api")
+	d.clusters.show("web")
+	known := d.cloud("aws")
+	known.clusters = append(known.clusters, audit.Cluster{Name: "web", Cloud: "aws"})
+	if d.rebuild(); !strings.Contains(d.screen(), look.MarkCursor+" web") {
+		t.Errorf("web is not selected in\n%s", d.screen())
+	}
+}
