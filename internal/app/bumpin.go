@@ -16,6 +16,10 @@ func (a *App) BumpIn(ctx context.Context, request BumpRequest) (*BumpResult, err
 	if err != nil {
 		return nil, err
 	}
+	pins := slices.DeleteFunc(slices.Clone(s.Pins), func(pin scan.Pin) bool { return pin.Kind != finding.KindPin })
+	if err := s.checkTarget(pins, request); err != nil {
+		return nil, err
+	}
 	bumper := scan.Bumper{
 		Judge: s.Judge, Clock: s.auditor.Judge, Toward: request.To,
 		Ask: func(name string) (*versions.Offer, bool) { return s.auditor.Ask(ctx, name, s.scope(name)) },
@@ -24,7 +28,7 @@ func (a *App) BumpIn(ctx context.Context, request BumpRequest) (*BumpResult, err
 	var moving []scan.Change
 	var findings []finding.Finding
 	cited := map[scan.Place]bool{}
-	for _, change := range bumper.Plan(slices.DeleteFunc(slices.Clone(s.Pins), func(pin scan.Pin) bool { return pin.Kind != finding.KindPin })) {
+	for _, change := range bumper.Plan(pins) {
 		pin := change.Pin
 		result.Moves = append(result.Moves, Move{Cloud: pin.Active()[0].Cloud, File: pin.File, Line: pin.Line, From: pin.Version, To: change.To, Note: change.Note})
 		if change.To.IsZero() {
@@ -40,4 +44,21 @@ func (a *App) BumpIn(ctx context.Context, request BumpRequest) (*BumpResult, err
 	result.Report = s.report(findings)
 	result.Edits, err = scan.Edits(moving)
 	return result, err
+}
+
+// checkTarget refuses to set out for a minor that is not known to exist, as a bump of versions.yaml does.
+func (s *survey) checkTarget(pins []scan.Pin, request BumpRequest) error {
+	for _, pin := range pins {
+		for _, question := range pin.Questions() {
+			if !pin.Version.Minor.Before(request.To) {
+				continue
+			}
+			question.Version, question.Use = request.To.Version(), versions.ToCreate
+			goal := choice{Move: Move{Cloud: question.Cloud, To: question.Version}, verdict: s.Verdict(question)}
+			if err := goal.refusal(request); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -3,12 +3,14 @@ package app
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
 	"github.com/kfctl/kfctl/internal/scan"
@@ -48,7 +50,7 @@ func (a *App) survey(ctx context.Context, request ScanRequest) (*survey, error) 
 	for _, given := range request.Clouds {
 		policy, known := a.Calendar.Find(given)
 		if !known {
-			return nil, fault.Invalid("unknown cloud %q", given).Fix("Use one of aws, azure, civo, digitalocean, google, linode or vultr.")
+			return nil, fault.Invalid("unknown cloud %q", given).Fix("Use one of %s.", strings.Join(scannedClouds(a.Calendar), ", "))
 		}
 		clouds = append(clouds, policy.Name)
 	}
@@ -86,6 +88,15 @@ func (a *App) survey(ctx context.Context, request ScanRequest) (*survey, error) 
 	return s, nil
 }
 
+// scannedClouds leaves out a calendar that is only there for others to follow.
+func scannedClouds(calendar versions.Calendar) []string {
+	clouds := maps.Clone(calendar)
+	for _, policy := range calendar {
+		delete(clouds, policy.Follows)
+	}
+	return slices.Sorted(maps.Keys(clouds))
+}
+
 func (s *survey) scope(name string) cloud.Scope {
 	pin, _ := s.file.Pin(name)
 	return audit.PinScope(pin)
@@ -99,19 +110,12 @@ func (s *survey) judgeScanned(pin scan.Pin) finding.Finding {
 			return strings.HasPrefix(pin.File, filepath.ToSlash(filepath.Clean(folder))+"/")
 		}
 		folder := s.folders[max(0, slices.IndexFunc(s.folders, holds))]
-		f.Fix += " --in " + shellWord(folder)
+		f.Fix += " --in " + cluster.ShellQuote(folder)
 		if needsHand := pin.Version.HasPatch && !s.Calendar[f.Cloud].Provisioned; pin.Fixed != "" || needsHand {
 			f.Fix = "move it by hand: " + cmp.Or(pin.Fixed, "kfctl cannot ask "+s.Calendar[f.Cloud].Title+" for its builds")
 		}
 	}
 	return f
-}
-
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@+") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // report adds what could not be read or followed.

@@ -87,7 +87,7 @@ func (j Job) Kubeconfig(ctx context.Context, merge bool) (Outcome, error) {
 			return Outcome{}, err
 		}
 		path := filepath.Join(r.Spec.Dir(), kubeconfigFile)
-		return Outcome{Message: "Wrote " + path + ".", Next: "kubectl --kubeconfig " + shellQuote(path) + " get nodes"}, kube.WriteKubeconfig(path, entry)
+		return Outcome{Message: "Wrote " + path + ".", Next: "kubectl --kubeconfig " + ShellQuote(path) + " get nodes"}, kube.WriteKubeconfig(path, entry)
 	})
 }
 

@@ -38,7 +38,7 @@ func (r *run) guard(changes []tfexec.Change, unread bool) error {
 		lost := change.Action.Destructive() || vital && change.Action == event.Forget
 		if lost && (vital || unread && !poolReplaced) && !r.allows(change.Address) {
 			reasons = append(reasons, r.describe(change))
-			flags = append(flags, "--allow-destroy "+shellQuote(change.Address))
+			flags = append(flags, "--allow-destroy "+ShellQuote(change.Address))
 		}
 	}
 	if len(reasons) == 0 {
@@ -106,7 +106,8 @@ func (r *run) beyond(changes []tfexec.Change, mayChange []string) string {
 
 var shellSafe = regexp.MustCompile(`^[\w.:/@=-]+$`)
 
-func shellQuote(word string) string {
+// ShellQuote makes a text one word of a command that the user may paste.
+func ShellQuote(word string) string {
 	if shellSafe.MatchString(word) {
 		return word
 	}

@@ -7,14 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/kfctl/kfctl/internal/scan"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
-var calendar = sync.OnceValue(func() versions.Calendar { return must(versions.LoadCalendar()) })
+func calendar() versions.Calendar { return must(versions.LoadCalendar()) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

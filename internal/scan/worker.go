@@ -63,7 +63,7 @@ func (w *worker) yaml(file *source.File) {
 	if file.Problem != nil || isEksctl([]byte(file.Text)) {
 		for _, document := range w.Documents(file) {
 			kind := document.Get("kind")
-			if kind.FirstText() == "ClusterConfig" && strings.HasPrefix(document.Get("apiVersion").FirstText(), "eksctl.io/") && kind[0].Origin != nil {
+			if strings.EqualFold(kind.FirstText(), "ClusterConfig") && strings.HasPrefix(document.Get("apiVersion").FirstText(), "eksctl.io/") && kind[0].Origin != nil {
 				t := eksctlShape().read(document)
 				t.address, t.declared, t.called = filepath.Base(file.Path), *kind[0].Origin, *kind[0].Origin
 				w.report(here, []*target{t})

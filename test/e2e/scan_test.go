@@ -89,6 +89,7 @@ func TestBumpInTakesOneMinorAtATime(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.write("main.tf", scannedEKS(`"1.32"`, ""))
+	w.run("versions", "bump", "--in", ".", "--to", "1.99").exits(3).says("no pin was moved")
 	for _, minor := range []int{33, 34, 35, 36, 36} {
 		w.run("versions", "bump", "--in", ".").exits(0)
 		if got := w.read("main.tf"); got != scannedEKS(fmt.Sprintf(`"1.%d"`, minor), "") {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,19 @@ import (
 	"github.com/kfctl/kfctl/internal/yamlfile"
 )
 
+var escape = regexp.MustCompile(`\\(?:u[dD][89a-fA-F]|.)`)
+
+// asYAML swaps the two escapes that only JSON has, a slash and half of an emoji, for something of the same length.
+func asYAML(escape []byte) []byte {
+	switch {
+	case escape[1] == '/':
+		return []byte("//")
+	case escape[1] == 'u' && len(escape) > 2:
+		return []byte(`\ue0`)
+	}
+	return escape
+}
+
 // Documents reads the file as YAML, of which JSON is a part, and gives each document as an HCL expression so that
 // one evaluator serves all formats.
 func (f *File) Documents() []hclsyntax.Expression {
@@ -27,7 +41,7 @@ func (f *File) Documents() []hclsyntax.Expression {
 		f.Fail(0, "it is past the limit of %d punctuation marks and lines", maxMarks)
 		return nil
 	}
-	text := []byte(f.Text)
+	text := escape.ReplaceAllFunc([]byte(f.Text), asYAML)
 	repair(text, func() int {
 		f.documents = f.documents[:0]
 		c := converter{file: f, anchors: map[*yaml.Node]*hclsyntax.ParenthesesExpr{}}

@@ -206,9 +206,10 @@ func (f *File) Embedded() []*File {
 	return blocks
 }
 
-// countMarks counts all but letters, digits and blanks.
+// countMarks counts all but letters, digits and blanks. An escaped ${ counts for more, as the parser copies a whole
+// string at each.
 func countMarks(text []byte) int {
-	total := 0
+	total := 20 * (bytes.Count(text, []byte("$${")) + bytes.Count(text, []byte("%%{")))
 	for _, c := range text {
 		if c != ' ' && c != '\t' && c != '\r' && !isNamePart(c) || c == '-' {
 			total++
