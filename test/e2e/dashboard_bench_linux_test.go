@@ -25,7 +25,7 @@ func BenchmarkDashboard(b *testing.B) {
 		rig.Check(b, os.MkdirAll(dir, 0o700))
 		rig.Check(b, os.WriteFile(filepath.Join(dir, "cluster.yaml"), []byte(inNewYork), 0o600))
 	}
-	var firstFrame, allLive, key, idle time.Duration
+	var firstFrame, firstFrameCPU, allLive, key, idle time.Duration
 	const rest = 3 * time.Second
 	for b.Loop() {
 		start := time.Now()
@@ -33,6 +33,7 @@ func BenchmarkDashboard(b *testing.B) {
 		rig.Check(b, err)
 		rig.Check(b, terminal.Await("1.36 pin", "quit"))
 		firstFrame += time.Since(start)
+		firstFrameCPU += cpuTime(b, terminal.Process().Pid)
 		rig.Check(b, terminal.Await("refreshed", "running"))
 		allLive += time.Since(start)
 
@@ -49,7 +50,9 @@ func BenchmarkDashboard(b *testing.B) {
 		terminal.Close()
 	}
 	b.ReportMetric(0, "ns/op")
-	for unit, total := range map[string]time.Duration{"first-frame-ms": firstFrame, "all-live-ms": allLive, "key-ms": key} {
+	for unit, total := range map[string]time.Duration{
+		"first-frame-ms": firstFrame, "first-frame-cpu-ms": firstFrameCPU, "all-live-ms": allLive, "key-ms": key,
+	} {
 		b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
 	}
 	b.ReportMetric(100*idle.Seconds()/rest.Seconds()/float64(b.N), "idle-cpu-%")
