@@ -34,7 +34,7 @@ type Info struct {
 	CreateEnv map[string]string
 	// NodeSkew is by how many minors nodes may trail the control plane.
 	NodeSkew int
-	// Bills says what a new resource is charged for, or nothing. The attributes are the plan's.
+	// Bills says what a resource is charged for, or nothing. The attributes are the plan's.
 	Bills func(resourceType string, attributes map[string]any) string
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/tfexec"
 )
 
@@ -43,6 +44,10 @@ func (j Job) Apply(ctx context.Context) (Outcome, error) {
 		created := p.does(r.info.ClusterAddress(), event.Create, event.Replace)
 		if err := r.carryOut(ctx, p, created); err != nil {
 			return Outcome{}, err
+		}
+		if r.live.Health == cloud.Failed {
+			return Outcome{}, fault.Invalid("%s reports that %s has failed", r.policy.Title, r.Spec.Name).
+				Fix("Look for the cause in its console. To start again: kfctl destroy %s, then kfctl apply %s", r.Spec.Name, r.Spec.Name)
 		}
 		inside, err := r.applyBootstrap(ctx, p, created)
 		outcome := Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}
@@ -174,8 +179,10 @@ func (r *run) planWithRecovery(ctx context.Context, applying bool) (proposal, er
 		return p, err
 	}
 	// Its successor is a new cluster: the version that the old one runs may no longer be on offer.
-	if err := r.resolve(ctx, nil); err != nil {
-		return p, err
+	if r.live != nil && r.live.Region == r.Spec.Region {
+		if err := r.resolve(ctx, nil); err != nil {
+			return p, err
+		}
 	}
 	if applying {
 		if _, err := r.setDeletionLock(ctx, false); err != nil {

@@ -45,8 +45,11 @@ func (r *run) savePlan(ctx context.Context, destroy ...string) (p proposal, err 
 func (r *run) show(title string, changes []tfexec.Change) {
 	plan := &event.Plan{Title: title, Changes: []event.Change{}}
 	for _, change := range changes {
-		if r.info.Bills != nil && (change.Action == event.Create || change.Action == event.Replace) && change.After != nil {
-			change.Bills = r.info.Bills(change.Type, change.After)
+		if change.After != nil {
+			bills := r.info.Bills(change.Type, change.After)
+			if change.Action == event.Create || change.Action == event.Replace || bills != r.info.Bills(change.Type, change.Before) {
+				change.Bills = bills
+			}
 		}
 		plan.Changes = append(plan.Changes, change.Change)
 	}

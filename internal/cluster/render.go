@@ -99,7 +99,11 @@ func (r *run) creatable(ctx context.Context) (versions.Version, error) {
 		r.warn("%s. To mend it: %s", verdict.Message, verdict.Fix)
 	}
 	build, _ := offer.Resolve(pin.Kubernetes, r.policy.Channel(pin.Channel))
-	r.note("%s gets Kubernetes %s, from the pin %s.", r.Spec.Name, build.Version, pin.Kubernetes)
+	source := "the pin"
+	if !r.Spec.Kubernetes.IsZero() {
+		source = "its hold at"
+	}
+	r.note("%s gets Kubernetes %s in %s, from %s %s.", r.Spec.Name, build.Version, r.Spec.Region, source, pin.Kubernetes)
 	if channel := r.policy.Channel(pin.Channel); channel != "" && channel != versions.NoChannel {
 		r.note("The %s channel upgrades the cluster by itself, so the pin is a floor.", channel)
 	}
@@ -115,16 +119,16 @@ func (r *run) remarkOnVersion(ctx context.Context) {
 	offset := audit.Offset(pin.Kubernetes, live.Version)
 	switch {
 	case offset != "" && live.Version.Minor.Before(pin.Kubernetes.Minor):
-		r.warn("%s runs %s and stays there: %s. To move the cluster: kfctl upgrade %s", name, live.Version, offset, name)
+		r.warn("%s runs %s, and kfctl leaves it there: %s. To move the cluster: kfctl upgrade %s", name, live.Version, offset, name)
 	case offset != "" && !r.Spec.Kubernetes.IsZero():
-		r.warn("%s runs %s and stays there: %s. Raise or remove the hold in %s.", name, live.Version, offset, r.Spec.Path)
+		r.warn("%s runs %s, and kfctl leaves it there: %s. Raise or remove the hold in %s.", name, live.Version, offset, r.Spec.Path)
 	case offset != "":
-		r.warn("%s runs %s and stays there: %s. To move the pin: kfctl versions bump %s --to %s", name, live.Version, offset, r.Spec.Cloud, live.Version.Minor)
+		r.warn("%s runs %s, and kfctl leaves it there: %s. To move the pin: kfctl versions bump %s --to %s", name, live.Version, offset, r.Spec.Cloud, live.Version.Minor)
 	default:
 		if offer, err := r.offer(ctx); err == nil {
 			newest, found := offer.Resolve(pin.Kubernetes, r.policy.Channel(cmp.Or(live.Channel, pin.Channel)))
 			if found && newest.Version.Compare(live.Version) > 0 {
-				r.note("%s is out, and %s stays on %s until: kfctl upgrade %s", newest.Version, name, live.Version, name)
+				r.note("%s is out, and kfctl leaves %s on %s until: kfctl upgrade %s", newest.Version, name, live.Version, name)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ type Change struct {
 	// Tainted marks a replacement that is only due to a create which did not finish, and Deposed the old half of a
 	// replacement which did not.
 	Tainted, Deposed bool
-	After            map[string]any
+	Before, After    map[string]any
 }
 
 // Plan saves a plan in the folder, and reads it. Given addresses, it plans to destroy those.
@@ -86,6 +86,7 @@ func changesOf(plan *tfjson.Plan, redact func(string) string) []Change {
 			Type:   resource.Type, Deposed: resource.DeposedKey != "",
 			Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
 		}
+		change.Before, _ = resource.Change.Before.(map[string]any)
 		change.After, _ = resource.Change.After.(map[string]any)
 		switch change.Action {
 		case "":

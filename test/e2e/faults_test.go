@@ -142,7 +142,7 @@ func (s *siege) survive(run int, args ...string) (uid string) {
 	return uid
 }
 
-var readsOnly = regexp.MustCompile(`Action=(Describe|Get|List)|/insights|/clusterlint|/upload/`)
+var readsOnly = regexp.MustCompile(`Action=(Describe|Get|List)|/insights|/clusterlint|/upload/|:getIamPolicy`)
 
 // hit runs a command with one fault: at one of its writes to the cloud, or at one of the requests just after.
 func (s *siege) hit(kind string, args []string) (result, string) {
@@ -156,20 +156,20 @@ func (s *siege) hit(kind string, args []string) (result, string) {
 	cmd := s.kfctl(args...)
 	var mu sync.Mutex
 	var point string
+	var written int
 	mu.Lock() // until the process is there to signal
 	s.api.Server().Inject(func(r *http.Request) standin.Fault {
 		mu.Lock()
 		defer mu.Unlock()
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(strings.NewReader(string(body)))
-		if write > 0 {
-			if r.Method != http.MethodGet && !readsOnly.MatchString(r.URL.Path+" "+string(body)) {
-				write--
-			}
-		} else {
+		if written >= write {
 			after--
 		}
-		if write > 0 || after > 0 {
+		if r.Method != http.MethodGet && !readsOnly.MatchString(r.URL.Path+" "+string(body)) {
+			written++
+		}
+		if written < write || after > 0 {
 			return standin.Fault{}
 		}
 		first := point == ""
@@ -188,7 +188,7 @@ func (s *siege) hit(kind string, args []string) (result, string) {
 	if point == "" {
 		s.t.Fatalf("the fault never came\n%s", ran)
 	}
-	return ran, point
+	return ran, fmt.Sprintf("%s (write %d of %d)", point, write, written)
 }
 
 func faultOf(kind string, cmd *exec.Cmd, first, inBurst, tookEffect bool) standin.Fault {

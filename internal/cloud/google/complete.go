@@ -40,8 +40,10 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 	if err := cmp.Or(checkNetworkSettings(c), checkCluster(c), checkAccountSettings(c), checkPools(c), checkTags(c, "tags", c.Tags)); err != nil {
 		return err
 	}
-	if err := s.completeZones(ctx, c, survivor(c, live)); err != nil {
-		return err
+	if len(g.Zones) == 0 && !*g.Autopilot {
+		if err := s.completeZones(ctx, c, survivor(c, live)); err != nil {
+			return err
+		}
 	}
 	if err := s.completeNetwork(ctx, c, live); err != nil {
 		return err
@@ -51,6 +53,15 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 	}
 	_, err = s.Values(ctx, c, live, cloud.Versions{})
 	return err
+}
+
+// Verify implements cloud.Provisioner.
+func (s *session) Verify(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
+	live = survivor(c, live)
+	if err := s.completeZones(ctx, c, live); err != nil || live != nil || settingsOf(c).ownsNetwork() {
+		return err
+	}
+	return s.completeSubnet(ctx, c)
 }
 
 func fillDefaults(c *spec.Cluster, live *cloud.Live) {

@@ -67,7 +67,10 @@ func (f *fixture) complete(text string) (*spec.Cluster, error) {
 	writeFile(f.t, store.Path("prod"), "cloud: google\n"+text)
 	c, err := store.Load("prod")
 	rig.Check(f.t, err)
-	return c, f.Complete(f.t.Context(), c, f.live())
+	if err := f.Complete(f.t.Context(), c, f.live()); err != nil {
+		return c, err
+	}
+	return c, f.Verify(f.t.Context(), c, f.live())
 }
 
 func (f *fixture) cluster(text string) *spec.Cluster {

@@ -10,11 +10,11 @@ import (
 	"github.com/kfctl/kfctl/internal/spec"
 )
 
-// completeNetwork checks a network that a new cluster is to join, and decides whether it needs a NAT gateway.
+// completeNetwork picks the subnet of a network that a new cluster is to join, and decides whether it needs a NAT gateway.
 func (s *session) completeNetwork(ctx context.Context, c *spec.Cluster, live *cloud.Live) error {
 	g := settingsOf(c)
 	isNew := survivor(c, live) == nil
-	if isNew && !g.ownsNetwork() {
+	if isNew && !g.ownsNetwork() && g.Subnetwork == "" {
 		if err := s.completeSubnet(ctx, c); err != nil {
 			return err
 		}
