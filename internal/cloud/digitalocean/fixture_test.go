@@ -71,8 +71,15 @@ func (f *fixture) live() *cloud.Live {
 func (f *fixture) completed(text string) *spec.Cluster {
 	f.t.Helper()
 	c := f.load(text)
-	rig.Check(f.t, f.Complete(f.t.Context(), c, f.live()))
+	rig.Check(f.t, f.verify(c, f.live()))
 	return c
+}
+
+func (f *fixture) verify(c *spec.Cluster, live *cloud.Live) error {
+	if err := f.Complete(f.t.Context(), c, live); err != nil {
+		return err
+	}
+	return f.Session.(*session).Verify(f.t.Context(), c, live)
 }
 
 func (f *fixture) values(c *spec.Cluster) map[string]any {

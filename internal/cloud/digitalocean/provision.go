@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/digitalocean/godo"
 
@@ -33,10 +32,7 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 			return err
 		}
 	}
-	if err := s.checkCatalog(ctx, c, running); err != nil {
-		return err
-	}
-	return s.completeVPC(ctx, c, running)
+	return s.completeVPC(ctx, c)
 }
 
 func completePools(c *spec.Cluster, running *cluster) error {
@@ -72,27 +68,8 @@ func completePools(c *spec.Cluster, running *cluster) error {
 	return nil
 }
 
-// checkCatalog checks only what is new: a size or region that is no longer sold may keep running.
-func (s *session) checkCatalog(ctx context.Context, c *spec.Cluster, running *cluster) error {
-	moves := c.Region != running.RegionSlug
-	isNew := func(pool spec.Pool) bool { return moves || running.pool(pool) == nil }
-	if !slices.ContainsFunc(c.Pools, isNew) {
-		return nil
-	}
-	catalog, err := s.Catalog(ctx, cloud.ScopeOf(c))
-	if err == nil && moves {
-		err = cloud.CheckChoice(c, "region", "region", c.Region, catalog.Regions)
-	}
-	for i, pool := range c.Pools {
-		if err == nil && isNew(pool) {
-			err = cloud.CheckChoice(c, fmt.Sprintf("node_pools.%d.size", i), c.Region+" node size", pool.Size, catalog.Sizes)
-		}
-	}
-	return err
-}
-
 // Values implements cloud.Provisioner.
-func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live, want cloud.Versions) (map[string]any, error) {
+func (s *session) Values(_ context.Context, c *spec.Cluster, live *cloud.Live, want cloud.Versions) (map[string]any, error) {
 	settings := settingsOf(c)
 	inline, others := arrangePools(c, nativeOf(live))
 	values := map[string]any{
@@ -106,12 +83,8 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 			created["ip_range"] = vpc.IPRange
 		}
 		values["new_vpc"] = created
-	} else if vpc.Name != "" {
-		existing, err := s.existingVPC(ctx, c)
-		if err != nil {
-			return nil, err
-		}
-		values["vpc_id"] = existing.ID
+	} else if vpc.ID != "" {
+		values["vpc_id"] = vpc.ID
 	}
 	return values, nil
 }

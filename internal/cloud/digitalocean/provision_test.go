@@ -34,13 +34,15 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 		{"project: web", fault.Failed, "Remove it"},
 		{"digitalocean: {maintenance: {day: someday}}", fault.Failed, "monday"},
 		{"digitalocean: {maintenance: {start_time: 4pm}}", fault.Failed, `"04:00"`},
+		{"digitalocean: {vpc: {name: theirs, id: other}}", fault.Failed, "out of date"},
+		{"digitalocean: {vpc: {id: gone}}", fault.Refused, `no VPC "gone"`},
 		{"digitalocean: {vpc: far}", fault.Refused, "default-nyc3, theirs"},
 		{"digitalocean: {vpc: {name: theirs, create: true}}", fault.Refused, "did not make it"},
 		{"digitalocean: {vpc: {name: theirs, ip_range: 10.0.0.0/20}}", fault.Failed, "create: true"},
 		{"digitalocean: {vpc: {create: true, ip_range: 8.8.0.0/20}}", fault.Failed, "private"},
 		{"digitalocean: {vpc: {create: true}}\nregion: sgp1", fault.Refused, "never be deleted"},
 	} {
-		fails(t, f.Complete(t.Context(), f.load(test.text), nil), test.code, "cluster.yaml:2:", test.want)
+		fails(t, f.verify(f.load(test.text), nil), test.code, "cluster.yaml:2:", test.want)
 	}
 }
 
@@ -59,7 +61,7 @@ func TestWhatRunsMayKeepRunning(t *testing.T) {
 	c := f.completed("region: nyc2\ndigitalocean: {maintenance: {start_time: '09:00'}}")
 	equal(t, []any{*settingsOf(c).HA, c.Pools[0].Size, settingsOf(c).Maintenance.StartTime}, []any{true, "no-longer-sold", "9:00"})
 	for _, setting := range []string{"ha", "surge_upgrade"} {
-		err := f.Complete(t.Context(), f.load("region: nyc2\ndigitalocean: {"+setting+": false}"), f.live())
+		err := f.verify(f.load("region: nyc2\ndigitalocean: {"+setting+": false}"), f.live())
 		fails(t, err, fault.Refused, "cannot turn off", setting+": true")
 	}
 }
@@ -158,7 +160,7 @@ func TestHiddenTagsAreNotTakenForARetiredPool(t *testing.T) {
 	f := newFixture(t)
 	f.addInline()
 	f.api.Edit("prod", func(d *doks.Details) { d.Tags, d.Pools[0].Tags = nil, nil })
-	fails(t, f.Complete(t.Context(), f.load(""), f.live()), fault.Unchecked, "tag:read")
+	fails(t, f.verify(f.load(""), f.live()), fault.Unchecked, "tag:read")
 }
 
 func TestChangesThatTheProviderLeavesOutAreChores(t *testing.T) {
@@ -208,11 +210,21 @@ func TestSomeoneElsesVPCIsNeverOwned(t *testing.T) {
 	c, err := f.store().New("prod", cloudName)
 	rig.Check(t, err)
 	rig.Check(t, f.Describe(t.Context(), c, f.live()))
-	equal(t, settingsOf(c).VPC, VPC{Name: "shared"})
+	equal(t, settingsOf(c).VPC, VPC{Name: "shared", ID: id})
 	equal(t, f.values(c)["vpc_id"], any(id))
 	resources, err := f.Resources(t.Context(), f.completed("digitalocean: {vpc: {name: shared, create: true}}"), f.live(), "ours")
 	rig.Check(t, err)
 	equal(t, resources, []cloud.Resource{{Address: clusterType + ".this", ImportID: f.live().ID}})
+}
+
+func TestRecordedVPCNeedsNoCallAndMayBeRenamed(t *testing.T) {
+	f := newFixture(t)
+	id := f.api.AddVPC("new-name", "nyc3")
+	c := f.load("account: team\ndigitalocean: {vpc: {name: old-name, id: " + id + "}}")
+	rig.Check(t, f.Complete(t.Context(), c, nil))
+	equal(t, f.values(c)["vpc_id"], any(id))
+	equal(t, f.api.Server().Requests(), []string{"GET " + clustersPath})
+	rig.Check(t, f.verify(c, nil))
 }
 
 func TestTagsSurviveClusterYAML(t *testing.T) {

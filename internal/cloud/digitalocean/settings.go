@@ -30,6 +30,8 @@ type Maintenance struct {
 // VPC is the cluster's network. The zero VPC is the region's default.
 type VPC struct {
 	Name string `yaml:"name,omitempty"` // or the ID of one that exists
+	// ID is looked up once, so that rendering needs no call and the VPC's owner can rename it.
+	ID string `yaml:"id,omitempty"`
 	// Create makes the VPC with the cluster, and destroys it with the cluster.
 	Create  bool   `yaml:"create,omitempty"`
 	IPRange string `yaml:"ip_range,omitempty"`
@@ -46,14 +48,6 @@ func completeSettings(c *spec.Cluster, running *cluster) error {
 	settings.HA = cmp.Or(settings.HA, new(running.HA))
 	settings.AutoUpgrade = cmp.Or(settings.AutoUpgrade, new(running.AutoUpgrade))
 	settings.SurgeUpgrade = cmp.Or(settings.SurgeUpgrade, new(running.SurgeUpgrade || running.ID == ""))
-	switch {
-	case running.HA && !*settings.HA:
-		return c.Refusef("digitalocean.ha", "the cluster has a high-availability control plane, which DigitalOcean cannot turn off").
-			Fix("Write ha: true. Only a new cluster can be without it.")
-	case running.SurgeUpgrade && !*settings.SurgeUpgrade:
-		return c.Refusef("digitalocean.surge_upgrade", "the cluster has surge upgrades, which Terraform's provider cannot turn off").
-			Fix("Write surge_upgrade: true, or first turn them off in DigitalOcean's control panel.")
-	}
 	return completeMaintenance(c, cmp.Or(running.MaintenancePolicy, &godo.KubernetesMaintenancePolicy{StartTime: "04:00"}))
 }
 
