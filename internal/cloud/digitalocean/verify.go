@@ -44,4 +44,3 @@ func (s *session) checkCatalog(ctx context.Context, c *spec.Cluster, running *cl
 	}
 	return err
 }
-
