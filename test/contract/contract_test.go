@@ -2,6 +2,7 @@
 package contract
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -100,8 +101,18 @@ func (s *subject) blank() *spec.Cluster { return must(s.store.New("prod", s.poli
 
 func (s *subject) complete(c *spec.Cluster, live *cloud.Live) *spec.Cluster {
 	s.t.Helper()
-	rig.Check(s.t, s.Complete(s.t.Context(), c, live))
+	rig.Check(s.t, s.check(c, live))
 	return c
+}
+
+// check completes a cluster and verifies it, as all that plans does.
+func (s *subject) check(c *spec.Cluster, live *cloud.Live) error {
+	if err := s.Complete(s.t.Context(), c, live); err != nil {
+		return err
+	}
+	return s.Session.(interface {
+		Verify(context.Context, *spec.Cluster, *cloud.Live) error
+	}).Verify(s.t.Context(), c, live)
 }
 
 func (s *subject) describe(live *cloud.Live) *spec.Cluster {

@@ -95,6 +95,20 @@ func TestCompletedFileRendersTheSameForAnyone(t *testing.T) {
 	})
 }
 
+func TestRenderingACompletedFileAsksOnlyForVersions(t *testing.T) {
+	eachSession(t, func(t *testing.T, s *subject) {
+		c := s.reload(s.complete(s.blank(), nil))
+		s.Session = must(s.adapter.Login(t.Context()))(t) // one that remembers nothing
+		version := s.offered("1.36")
+		before := len(s.api.Server().Requests())
+		must(0, s.Complete(t.Context(), c, nil))(t)
+		s.render(c, nil, version)
+		for _, request := range s.api.Server().Requests()[before:] {
+			equal(t, request+" asks for versions", strings.Contains(request, "versions"), true)
+		}
+	})
+}
+
 func TestShortFileTakesTheLivePools(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		live, short := s.running("1.36"), s.blank()
@@ -110,7 +124,7 @@ func TestWhatIsNotOfferedIsRefused(t *testing.T) {
 		elsewhere.Region = "atlantis-1"
 		oversized.Pools = []spec.Pool{{Name: "a", Size: "colossal", Count: new(3)}}
 		for value, c := range map[string]*spec.Cluster{"atlantis-1": elsewhere, "colossal": oversized} {
-			if err := s.Complete(t.Context(), c, nil); fault.CodeOf(err) != fault.Refused || !strings.Contains(err.Error(), value) {
+			if err := s.check(c, nil); fault.CodeOf(err) != fault.Refused || !strings.Contains(err.Error(), value) {
 				t.Errorf("%s: got exit code %d: %v", value, fault.CodeOf(err), err)
 			}
 		}
