@@ -27,7 +27,7 @@ func (s *session) Complete(ctx context.Context, c *spec.Cluster, live *cloud.Liv
 	}
 	// What a cluster of ours lacks may not be made yet, whereas one that was imported is whole as it is.
 	if r.created() {
-		if len(c.Pools) == 0 {
+		if c.Pools == nil {
 			c.Pools = []spec.Pool{{Name: "default", Count: new(defaultNodes)}}
 		}
 		for _, a := range defaultAddons() {

@@ -151,6 +151,15 @@ func TestImportSpreadsNoTag(t *testing.T) {
 	equal(t, "the group", settingsOf(c).NodeGroups["big-workers"].Name, "Big_Workers")
 }
 
+func TestImportedClusterKeepsItsTagsAndCanLoseItsLastPool(t *testing.T) {
+	s := newScene(t)
+	s.createCluster("1.36", claim("team", "a"))
+	s.createGroup("a", "m5.large", "", claim())
+	c := s.completed("node_pools: []")
+	equal(t, "pools", len(c.Pools), 0)
+	equal(t, "tags", settingsOf(c).ClusterTags, map[string]string{"team": "a"})
+}
+
 func TestEveryNodeGroupGetsItsOwnValidPoolName(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.StringMatching(`(x{38})?[0aA][-_0aA]{0,3}(-20270102045809761900000abc)?`)

@@ -31,13 +31,13 @@ func (s *session) takeFromLive(ctx context.Context, c *spec.Cluster, live *cloud
 	settings, r := settingsOf(c), recordOf(live)
 	c.Support = cmp.Or(c.Support, live.Support)
 	settings.takeControlPlane(c, r)
-	// Until the cluster is claimed, tags that the file lacks are someone else's and must stay.
-	if c.Tags == nil && settings.ClusterTags == nil && (len(c.Pools) == 0 || r.claim() == "") {
+	// On a cluster that someone else made, tags that the file does not mention are theirs and must stay.
+	if c.Tags == nil && settings.ClusterTags == nil && (c.Pools == nil || !r.created()) {
 		c.Tags = r.sharedTags()
 		settings.ClusterTags = ownTags(r.Tags, c.Tags)
 	}
 	var n network
-	if settings.ownNetwork() && (len(settings.Zones) == 0 || settings.VPCCIDR == "" || settings.NAT == "" || len(c.Pools) == 0) {
+	if settings.ownNetwork() && (len(settings.Zones) == 0 || settings.VPCCIDR == "" || settings.NAT == "" || c.Pools == nil) {
 		var err error
 		if n, err = s.network(ctx, live.Region, claimsOf(r, "")); err != nil {
 			return err
@@ -186,7 +186,7 @@ func (s *session) takeAddons(ctx context.Context, c *spec.Cluster, live *cloud.L
 
 func (s *session) takePools(ctx context.Context, c *spec.Cluster, live *cloud.Live, n network) error {
 	settings, r := settingsOf(c), recordOf(live)
-	listed := len(c.Pools) > 0
+	listed := c.Pools != nil
 	if !listed {
 		for _, g := range slices.CompactFunc(slices.Clone(r.groups), func(a, b group) bool { return a.pool == b.pool }) {
 			if r.claim() == "" || g.claimed() {

@@ -113,7 +113,7 @@ func (q queryAPI) send(ctx context.Context, form string, into any) error {
 	if err != nil {
 		return &smithyhttp.RequestSendError{Err: err}
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
 	switch {
 	case err != nil:

@@ -175,5 +175,5 @@ func writeError(w http.ResponseWriter, r *http.Request, e *refusal) {
 	var message strings.Builder
 	_ = xml.EscapeText(&message, []byte(e.message))
 	w.WriteHeader(e.status)
-	fmt.Fprintf(w, envelope, "<Code>"+e.code+"</Code><Message>"+message.String()+"</Message>")
+	_, _ = fmt.Fprintf(w, envelope, "<Code>"+e.code+"</Code><Message>"+message.String()+"</Message>")
 }

@@ -83,7 +83,7 @@ func (m *motoProxy) serve(w http.ResponseWriter, r *http.Request, form url.Value
 	earlier, repeated := m.answered[action+token]
 	switch {
 	case m.server == nil && strings.HasPrefix(action, "Describe"): // nothing has been made yet
-		fmt.Fprintf(w, "<%[1]sResponse></%[1]sResponse>", action)
+		_, _ = fmt.Fprintf(w, "<%[1]sResponse></%[1]sResponse>", action)
 	case m.server == nil && action == "GetRole":
 		writeError(w, r, &refusal{http.StatusNotFound, "NoSuchEntity", "The role cannot be found."})
 	case repeated:
@@ -151,7 +151,7 @@ func (m *motoProxy) ask(r *http.Request, body []byte) (_ answer, err error) {
 	if err != nil {
 		return answer{}, err
 	}
-	defer response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	content, err := io.ReadAll(response.Body)
 	return answer{response.StatusCode, response.Header, content}, err
 }

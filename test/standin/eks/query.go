@@ -42,7 +42,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request, signed signat
 	switch action {
 	case "GetCallerIdentity":
 		c.locked(func() {
-			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn><UserId>AIDASTANDIN</UserId><Account>%s</Account>"+
+			_, _ = fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn><UserId>AIDASTANDIN</UserId><Account>%s</Account>"+
 				"</GetCallerIdentityResult></GetCallerIdentityResponse>", c.caller, Account)
 		})
 		return
@@ -80,7 +80,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request, signed signat
 	if action == "DescribeInstanceTypeOfferings" {
 		c.locked(func() { items, next = page(items, form.Get("NextToken"), c.pageLimit) })
 	}
-	fmt.Fprintf(w, "<%[1]sResponse><requestId>1</requestId><%[2]s>%[3]s</%[2]s><nextToken>%[4]s</nextToken></%[1]sResponse>", action, set, strings.Join(items, ""), next)
+	_, _ = fmt.Fprintf(w, "<%[1]sResponse><requestId>1</requestId><%[2]s>%[3]s</%[2]s><nextToken>%[4]s</nextToken></%[1]sResponse>", action, set, strings.Join(items, ""), next)
 }
 
 func (s size) locations(region, locationType string) (locations []string) {
