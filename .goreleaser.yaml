@@ -22,7 +22,7 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/**/*
+      - docs/*
       - schemas/*
       - {src: .extras/completions/*, dst: completions, strip_parent: true}
       - {src: .extras/man/*, dst: man, strip_parent: true}
