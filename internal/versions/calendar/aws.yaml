@@ -9,6 +9,11 @@ at_end: EKS forces an upgrade of the control plane
 source: https://docs.aws.amazon.com/eks/latest/userguide/kubernetes-versions.html
 updated: 2027-01-01
 releases:
+  "1.23": {released: 2022-08-11, end_of_support: 2023-10-11, end_of_extended: 2024-10-11}
+  "1.24": {released: 2022-11-15, end_of_support: 2024-01-31, end_of_extended: 2025-01-31}
+  "1.25": {released: 2023-02-21, end_of_support: 2024-05-01, end_of_extended: 2025-05-01}
+  "1.26": {released: 2023-04-11, end_of_support: 2024-06-11, end_of_extended: 2025-06-11}
+  "1.27": {released: 2023-05-24, end_of_support: 2024-07-24, end_of_extended: 2025-07-24}
   "1.28": {released: 2023-09-26, end_of_support: 2024-11-26, end_of_extended: 2025-11-26}
   "1.29": {released: 2024-01-23, end_of_support: 2025-03-23, end_of_extended: 2026-03-23}
   "1.30": {released: 2024-05-23, end_of_support: 2025-07-23, end_of_extended: 2026-07-23}
