@@ -18,9 +18,6 @@ import (
 	"github.com/kfctl/kfctl/internal/ui/progress"
 )
 
-// scanDelay lets the first frame out before the scan takes every core.
-const scanDelay = 100 * time.Millisecond
-
 type dashboard struct {
 	shell
 	facts
@@ -53,7 +50,7 @@ func (d *dashboard) Init() tea.Cmd {
 		d.dialog = newWelcome(d) // and no scan yet: this may be a home folder
 	} else {
 		d.scanning = true
-		time.AfterFunc(scanDelay, func() { d.post(d.rescan) })
+		time.AfterFunc(frameDelay, func() { d.post(d.rescan) })
 	}
 	return tea.RequestBackgroundColor
 }

@@ -20,6 +20,9 @@ import (
 // refreshEvery is rare enough for a large fleet on an API that describes one cluster a call.
 const refreshEvery = 5 * time.Minute
 
+// frameDelay lets the calendar's frame out before reading and scanning take every core.
+const frameDelay = 30 * time.Millisecond
+
 // cloudFacts is the latest that is known of one cloud.
 type cloudFacts struct {
 	listing  audit.Listing
@@ -118,6 +121,9 @@ func (d *dashboard) refresh() {
 	}
 	d.rebuild()
 	d.spawn(func() {
+		if fresh {
+			time.Sleep(frameDelay)
+		}
 		specs, err := d.app.Specs(file, d.app.Calendar.Provisioned())
 		deliver(func() { d.specsErr = err })
 		for i, name := range d.app.Calendar.Provisioned() {
