@@ -62,8 +62,10 @@ type Observer interface {
 type Provisioner interface {
 	// Complete fills in every default that rendering depends on, region and account or project included, and checks
 	// the settings. It keeps what is set, and takes from the live cluster what a short file leaves out, so that the
-	// result never drifts. It checks against the cloud's catalog only what the live cluster does not already have.
+	// result never drifts. It asks the cloud only for what the file leaves out.
 	Complete(ctx context.Context, c *spec.Cluster, live *Live) error
+	// Verify checks against the cloud's catalog what a completed cluster has and the live one does not.
+	Verify(ctx context.Context, c *spec.Cluster, live *Live) error
 	// Values are the template's variables for a completed cluster, the same bytes for the same facts.
 	Values(ctx context.Context, c *spec.Cluster, live *Live, want Versions) (map[string]any, error)
 	// Credentials are the variables to add to Terraform's environment so that it has this same login, and the

@@ -10,7 +10,6 @@ import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
-	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -58,10 +57,8 @@ func (r *run) resolve(ctx context.Context, live *cloud.Live) error {
 
 func (r *run) complete(ctx context.Context, live *cloud.Live) error {
 	err := r.session.Complete(ctx, r.Spec, live)
-	if verifier, ok := r.session.(interface {
-		Verify(context.Context, *spec.Cluster, *cloud.Live) error
-	}); ok && err == nil && !r.renderOnly {
-		err = verifier.Verify(ctx, r.Spec, live)
+	if err == nil && !r.renderOnly {
+		err = r.session.Verify(ctx, r.Spec, live)
 	}
 	return unanswered(err)
 }

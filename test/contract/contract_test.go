@@ -110,9 +110,7 @@ func (s *subject) check(c *spec.Cluster, live *cloud.Live) error {
 	if err := s.Complete(s.t.Context(), c, live); err != nil {
 		return err
 	}
-	return s.Session.(interface {
-		Verify(context.Context, *spec.Cluster, *cloud.Live) error
-	}).Verify(s.t.Context(), c, live)
+	return s.Verify(s.t.Context(), c, live)
 }
 
 func (s *subject) describe(live *cloud.Live) *spec.Cluster {
