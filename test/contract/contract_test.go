@@ -2,7 +2,6 @@
 package contract
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
