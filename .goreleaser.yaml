@@ -9,7 +9,7 @@ builds:
   # The toolchain records the tag and the commit, which is what kfctl version prints.
   - main: ./cmd/kfctl
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s, -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin, windows]

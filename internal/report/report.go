@@ -114,9 +114,9 @@ func orEmpty[T any](items []T) []T {
 	return items
 }
 
-// name says what a finding is about.
+// name says what a finding is about. A cluster with the default name, such as kfctl-aws, needs no cloud before it.
 func name(f finding.Finding) string {
-	if f.Cloud != "" && f.Subject != "" {
+	if f.Cloud != "" && f.Subject != "" && !strings.HasSuffix(f.Subject, "-"+f.Cloud) {
 		return f.Cloud + "/" + f.Subject
 	}
 	return cmp.Or(f.Subject, f.Cloud, string(f.Kind))
