@@ -67,7 +67,7 @@ func TestAgainstMoto(t *testing.T) {
 	rig.Need(t, "moto_server")
 	s := newScene(t)
 	ec2 := func(action, idName string, tags map[string]string, pairs ...string) string {
-		resourceType := map[string]string{"vpcId": "vpc", "subnetId": "subnet", "volumeId": "volume", "snapshotId": "snapshot", "groupId": "security-group"}[idName]
+		resourceType := map[string]string{"vpcId": "vpc", "subnetId": "subnet", "volumeId": "volume", "snapshotId": "snapshot", "groupId": "security-group", "launchTemplateId": "launch-template"}[idName]
 		for i, key := range sortedKeys(tags) {
 			prefix := fmt.Sprintf("TagSpecification.1.Tag.%d.", i+1)
 			pairs = append(pairs, "TagSpecification.1.ResourceType", resourceType, prefix+"Key", key, prefix+"Value", tags[key])
@@ -90,9 +90,12 @@ func TestAgainstMoto(t *testing.T) {
 	}
 	subnet := ec2("CreateSubnet", "subnetId", claim(partTag, "private-us-east-1a"), "VpcId", vpc, "CidrBlock", "10.0.0.0/19", "AvailabilityZone", "us-east-1a")
 	theirs := ec2("CreateSubnet", "subnetId", claim(cloud.ClaimKey, "theirs", partTag, "private-us-east-1c"), "VpcId", vpc, "CidrBlock", "10.0.32.0/19", "AvailabilityZone", "us-east-1c")
+	template := ec2("CreateLaunchTemplate", "launchTemplateId", claim(cloud.ClaimKey, "earlier"), "LaunchTemplateName", "kfctl/prod/default", "LaunchTemplateData.InstanceType", "t3.small")
+	ec2("CreateTags", "return", nil, "ResourceId.1", template, "Tag.1.Key", cloud.ClaimKey, "Tag.1.Value", "ours")
 	role("prod-us-east-1-node", "/", "ours")
 	role("prod-us-east-1-cluster", "/", "theirs")
 	equal(t, "what a killed create left, with the twin in use", must(s.Resources(t.Context(), c, nil, "ours"))(t), []cloud.Resource{
+		{Address: `aws_launch_template.this["default"]`, ImportID: template},
 		{Address: "aws_vpc.this[0]", ImportID: vpc},
 		{Address: `aws_subnet.private["us-east-1a"]`, ImportID: subnet},
 		{Address: `aws_iam_role.this["node"]`, ImportID: "prod-us-east-1-node"},

@@ -98,16 +98,23 @@ func (m *motoProxy) serve(w http.ResponseWriter, r *http.Request, form url.Value
 				m.answered[action+token] = got
 			}
 		}
-		m.mend(action, got).write(w)
+		m.mend(r, action, got).write(w)
 	}
 }
 
 // mend corrects an answer of moto's.
-func (m *motoProxy) mend(action string, got answer) answer {
+func (m *motoProxy) mend(r *http.Request, action string, got answer) answer {
 	switch {
 	case action == "DescribeLaunchTemplateVersions": // it copies a template's own tags into the first version
 		ownTags := regexp.MustCompile(`(?s)<item>\s*<resourceType>launch-template</resourceType>.*?</tagSet>\s*</item>`)
 		got.body = ownTags.ReplaceAll(got.body, nil)
+	case action == "DescribeLaunchTemplates": // it goes on giving the tags that a template was made with
+		template, tags := regexp.MustCompile(`(?s)<launchTemplateId>([^<]+)<.*?</tagSet>`), regexp.MustCompile(`(?s)<tagSet>.*</tagSet>`)
+		got.body = template.ReplaceAllFunc(got.body, func(item []byte) []byte {
+			id := template.FindSubmatch(item)[1]
+			current := m.forward(r, fmt.Appendf(nil, "Action=DescribeTags&Version=2016-11-15&Filter.1.Name=resource-id&Filter.1.Value.1=%s", id))
+			return tags.ReplaceAllLiteral(item, tags.Find(current.body))
+		})
 	case action == "DescribeNatGateways": // without the mode, the provider reads neither the subnet nor the address
 		got.body = bytes.ReplaceAll(got.body, []byte("<natGatewayId>"), []byte("<availabilityMode>zonal</availabilityMode><natGatewayId>"))
 	case action == "DescribeLoadBalancers" && m.defaultVPC != "":
