@@ -121,7 +121,7 @@ func (c *chartSource) readValues() (err error) {
 	} else if err != nil {
 		return err
 	}
-	if _, err := ReadDocuments(path, c.values); err != nil {
+	if _, err := readDocuments(path, c.values); err != nil {
 		return err
 	}
 	c.values, err = textfile.Decode(c.values)

@@ -28,7 +28,7 @@ func Uses(text []byte) (uses []compat.Use, first error) {
 		for _, d := range documents {
 			if reached = max(reached, d.Line); d.GetAPIVersion() != "" && d.GetKind() != "" {
 				use := useOf(d)
-				use.Line = linesBefore + d.LineOf("apiVersion")
+				use.Line = linesBefore + d.lineOf("apiVersion")
 				uses = append(uses, use)
 			}
 		}
@@ -49,7 +49,7 @@ func readBatch(batch []byte) ([]Document, error) {
 	if marksIn(batch) > maxMarks {
 		return nil, fault.Invalid("%w: a document with more than %d values", errTooComplex, maxMarks).Fix("Put each object in a document of its own.")
 	}
-	return ReadDocuments("", batch)
+	return readDocuments("", batch)
 }
 
 // upToSeparator is the text before the first "---" at which there is enough, or else all of it.

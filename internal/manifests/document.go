@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
 	"github.com/kfctl/kfctl/internal/yamlfile"
 )
 
@@ -24,10 +25,13 @@ const MaxBytes = 32 << 20
 const (
 	maxDepth = 200
 	// maxFileMarks bounds the values in a file, each of which takes some 400 bytes once parsed.
-	maxFileMarks = 2_000_000
+	maxFileMarks = 750_000
 	// maxAliased bounds the bytes that a file's aliases may add to it, at aliasedValueCost for each value beside its text.
 	maxAliased       = 16 << 20
 	aliasedValueCost = 32
+	maxFileObjects   = 20_000
+
+	splitIt = "Split the file, or check that it is the right one."
 )
 
 var errTooComplex = errors.New("too complex")
@@ -43,11 +47,15 @@ type Document struct {
 	repeated *yaml.Node // the first key that a mapping has twice
 }
 
-// ReadDocuments parses a file's bytes, reading values as kubectl does. It leaves out empty documents and unwraps
+// readDocuments parses a file's bytes, reading values as kubectl does. It leaves out empty documents and unwraps
 // lists. With an error, it returns the documents before it.
-func ReadDocuments(file string, data []byte) ([]Document, error) {
+func readDocuments(file string, data []byte) ([]Document, error) {
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fault.Invalid("%w", err).At(file, 0)
+	}
 	if marksIn(data) > maxFileMarks {
-		return nil, fault.Invalid("%w: more than %d values", errTooComplex, maxFileMarks).At(file, 0).Fix("Split the file, or check that it is the right one.")
+		return nil, fault.Invalid("%w: more than %d values", errTooComplex, maxFileMarks).At(file, 0).Fix(splitIt)
 	}
 	var documents []Document
 	decoder := yaml.NewDecoder(bytes.NewReader(yamlEscapes(data)))
@@ -70,9 +78,18 @@ func ReadDocuments(file string, data []byte) ([]Document, error) {
 	}
 }
 
+// readObjects is readDocuments for a file that is to be applied.
+func readObjects(file string, data []byte) ([]Document, error) {
+	documents, err := readDocuments(file, data)
+	if len(documents) > maxFileObjects {
+		return nil, fault.Invalid("%w: more than %d objects", errTooComplex, maxFileObjects).At(file, 0).Fix(splitIt)
+	}
+	return documents, err
+}
+
 // marksIn counts the punctuation that could start a value.
 func marksIn(data []byte) (marks int) {
-	for _, mark := range []string{",", ":", "- ", "-\n", "-\r", "[", "?"} {
+	for _, mark := range []string{",", ":", "[", "{", "?", "- ", "-\t", "-\n", "-\r", "-\u0085", "-\u2028", "-\u2029"} {
 		marks += bytes.Count(data, []byte(mark))
 	}
 	return marks
@@ -117,8 +134,8 @@ func unwrap(documents []Document, d Document, value any) []Document {
 	return documents
 }
 
-// LineOf is where a field stands, or else its nearest parent. A list's item is named by its index.
-func (d Document) LineOf(path ...string) int {
+// lineOf is where a field stands, or else its nearest parent. A list's item is named by its index.
+func (d Document) lineOf(path ...string) int {
 	line, _ := d.follow(path)
 	return line
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,11 +16,14 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/test/rig"
 )
 
 func parsed(t rapid.TB, text string) map[string]any {
 	t.Helper()
-	documents, err := ReadDocuments("a.yaml", []byte(text))
+	documents, err := readDocuments("a.yaml", []byte(text))
 	if err != nil || len(documents) != 1 {
 		t.Fatalf("%q gave %d documents: %v", text, len(documents), err)
 	}
@@ -50,15 +55,21 @@ func TestJSONIsReadAsJSON(t *testing.T) {
 	}
 }
 
-func TestBadInputIsRefusedWithItsLine(t *testing.T) {
+func aliasBomb() string {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 12; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
+	return bomb
+}
+
+func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		bomb:                                    "aliases expand",
-		strings.Repeat("- a\n", maxFileMarks+1): "more than 2000000 values",
-		"a: &a [*a]":                            "stdin:1: too complex",
+		aliasBomb():                             "aliases expand",
+		strings.Repeat("- a\n", maxFileMarks+1): "more than 750000 values",
+		"\xff\xfe" + strings.Repeat("-\x00 \x00\n\x00", maxFileMarks+1): "more than 750000 values",
+		strings.Repeat("---\na\n", maxFileObjects+1):                    "more than 20000 objects",
+		"a: &a [*a]": "stdin:1: too complex",
 		strings.Repeat("[", 500) + strings.Repeat("]", 500):                      "nested more than",
 		"kind: A\nmetadata: {}\nkind: B":                                         "stdin:3: the key kind is repeated",
 		"kind: A\nname: {{ .Values.name }}":                                      "stdin:2: a key is not plain text",
@@ -87,6 +98,37 @@ func TestAKustomizationReadsAllOfAFileInUTF16(t *testing.T) {
 	set, loadErr := Load([]string{dir}, nil, "")
 	if err := errors.Join(err, loadErr); err != nil || len(set.entries[0].objects) != 2 {
 		t.Errorf("got %+v, %v", set, err)
+	}
+}
+
+func loadKustomization(t *testing.T, rest string) (*Set, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	rig.WriteFile(t, "pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a}}")
+	rig.WriteFile(t, "kustomization.yaml", "resources: [pod.yaml]\n"+rest)
+	return Load([]string{"."}, nil, "")
+}
+
+func TestAnInlinePatchIsHeldToTheLimits(t *testing.T) {
+	const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
+	_, err := loadKustomization(t, fmt.Sprintf("patches: [{patch: %q}]", pod+aliasBomb()))
+	rig.Fails(t, err, fault.Failed, "kustomization.yaml: too complex: its aliases expand")
+	_, err = loadKustomization(t, fmt.Sprintf("patches: [{patch: %q}]", pod+"spec: {hostname: &h a, subdomain: *h, nodeName: '*'}"))
+	rig.Check(t, err)
+}
+
+func TestLibrariesPrintNothingThemselves(t *testing.T) {
+	stderr := rig.Must(os.Create(filepath.Join(t.TempDir(), "stderr")))(t)
+	defer func(real *os.File) { os.Stderr = real }(os.Stderr)
+	os.Stderr = stderr
+	set := rig.Must(loadKustomization(t, "commonLabels: {team: a}"))(t)
+	rig.Check(t, stderr.Close())
+	rig.Equal(t, "stderr", string(rig.Must(os.ReadFile(stderr.Name()))(t)), "")
+	if warnings := set.entries[0].warnings; len(warnings) != 1 || !strings.HasPrefix(warnings[0], "kustomization.yaml: 'commonLabels' is deprecated") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+	if _, direct := log.Writer().(*os.File); direct || slog.Default().Enabled(t.Context(), slog.LevelError) {
+		t.Error("the default loggers, which Helm uses, still write")
 	}
 }
 

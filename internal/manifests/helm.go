@@ -30,10 +30,13 @@ const (
 	keptRevisions = 10
 )
 
-// Helm would otherwise name the manager after this program's file, and has no other way to be told.
-//
-//nolint:gochecknoinits // the setting is the library's global, and must precede any concurrent use
-func init() { helmkube.ManagedFieldsManager = helmManager }
+//nolint:gochecknoinits // the settings are the libraries' globals, and must precede any concurrent use
+func init() {
+	// Helm would otherwise name the manager after this program's file.
+	helmkube.ManagedFieldsManager = helmManager
+	// Helm and kustomize also log through slog's and log's defaults, which go straight to stderr and quote values.
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+}
 
 func quietHelm() *action.Configuration {
 	return action.NewConfiguration(action.ConfigurationSetLogger(slog.DiscardHandler))

@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kfctl/kfctl/internal/fault"
@@ -22,7 +25,8 @@ func isKustomization(name string) bool {
 // addKustomization builds it with plugins off, so that no file can name a program to run.
 func (l *fileLoader) addKustomization(file string) error {
 	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), documents: map[string][]Document{}}
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, filepath.Dir(file))
+	built, err := kustomize(disk, filepath.Dir(file))
+	l.warnings = append(l.warnings, disk.warnings...)
 	if disk.refusal != nil {
 		return disk.refusal
 	} else if err != nil {
@@ -33,7 +37,7 @@ func (l *fileLoader) addKustomization(file string) error {
 		if err != nil {
 			return fault.Invalid("%w", err).At(file, 0)
 		}
-		documents, err := ReadDocuments(file, data)
+		documents, err := readDocuments(file, data)
 		if err != nil {
 			return err
 		}
@@ -45,10 +49,19 @@ func (l *fileLoader) addKustomization(file string) error {
 	return nil
 }
 
+// kustomize takes os.Stderr away for the build: the library prints to it, across the live view, and cannot be told
+// otherwise. watchedDisk keeps the same warnings. kfctl's own output has its own handle on the stream.
+func kustomize(disk filesys.FileSystem, dir string) (resmap.ResMap, error) {
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = nil
+	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+}
+
 // watchedDisk holds a kustomization's files to the limits of any manifest, and keeps their lines for messages.
 type watchedDisk struct {
 	filesys.FileSystem
 	documents map[string][]Document // by kind
+	warnings  []string
 	refusal   error
 }
 
@@ -57,18 +70,24 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if here, err := os.Getwd(); err == nil {
-		if relative, err := filepath.Rel(here, path); err == nil {
-			path = relative
-		}
-	}
+	path = shown(path)
 	// Other errors are kustomize's to judge: a generator's input need not be YAML.
-	documents, err := ReadDocuments(path, data)
+	documents, err := readObjects(path, data)
 	if errors.Is(err, errTooComplex) {
 		d.refusal = err
 		return nil, err
 	}
+	isRecipe := isKustomization(filepath.Base(path))
+	if isRecipe {
+		d.noteDeprecated(path, data)
+	}
 	for _, document := range documents {
+		if isRecipe || document.GetAPIVersion() == konfig.BuiltinPluginApiVersion {
+			if refusal := inlineRefusal(document.Object); refusal != nil {
+				d.refusal = refusal.At(path, 0)
+				return nil, d.refusal
+			}
+		}
 		d.documents[document.GetKind()] = append(d.documents[document.GetKind()], document)
 	}
 	// Of a manifest in UTF-16, kustomize would read the first document alone. A generator's input keeps its bytes.
@@ -76,6 +95,44 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 		return textfile.Decode(data)
 	}
 	return data, nil
+}
+
+func (d *watchedDisk) noteDeprecated(path string, data []byte) {
+	var recipe types.Kustomization
+	if recipe.Unmarshal(data) != nil {
+		return // the build reports it
+	}
+	for _, message := range *recipe.CheckDeprecatedFields() {
+		d.warnings = append(d.warnings, path+": "+strings.TrimPrefix(message, "# Warning: "))
+	}
+}
+
+// inlineRefusal holds the patches and transformers that are written as text, which kustomize parses too, to the limits.
+func inlineRefusal(value any) *fault.Error {
+	var parts []any
+	switch value := value.(type) {
+	case map[string]any:
+		parts = slices.Collect(maps.Values(value))
+	case []any:
+		parts = value
+	case string:
+		if !strings.Contains(value, "*") { // with no alias, it is no more than its file has been counted as
+			return nil
+		}
+		documents, err := readDocuments("", []byte(value))
+		if refusal, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, errTooComplex) {
+			return refusal
+		}
+		for _, document := range documents {
+			parts = append(parts, document.Object)
+		}
+	}
+	for _, part := range parts {
+		if refusal := inlineRefusal(part); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
 }
 
 // originsOf goes by the longest name that fits, since a kustomization may add a prefix and a suffix.

@@ -33,6 +33,7 @@ type entry struct {
 	chart   *chartSource
 	// namespace is made if it is missing.
 	namespace string
+	warnings  []string
 }
 
 // Empty reports whether the set has no entries.
@@ -58,7 +59,7 @@ func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 	if len(sources.objects) == 0 {
 		return nil, fault.Invalid("no Kubernetes objects in %s", strings.Join(paths, ", ")).Fix("A folder is searched for .yaml, .yml and .json files.")
 	}
-	return &Set{entries: []entry{{objects: sources.objects}}}, problemsOf(sources.objects)
+	return &Set{entries: []entry{{objects: sources.objects, warnings: sources.warnings}}}, problemsOf(sources.objects)
 }
 
 // LoadBootstrap reads a cluster's bootstrap entries, and downloads the charts that are not in the cache.
@@ -86,7 +87,8 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 		if err := sources.add(path); err != nil {
 			return nil, err
 		}
-		set.entries, all = append(set.entries, entry{objects: sources.objects, namespace: step.Namespace}), append(all, sources.objects...)
+		set.entries = append(set.entries, entry{objects: sources.objects, namespace: step.Namespace, warnings: sources.warnings})
+		all = append(all, sources.objects...)
 	}
 	return set, problemsOf(all)
 }
@@ -109,6 +111,7 @@ type fileLoader struct {
 	namespace string
 	seen      map[string]bool
 	objects   []*object
+	warnings  []string
 }
 
 func (l *fileLoader) add(path string) error {
@@ -174,7 +177,7 @@ func (l *fileLoader) addStream(stream io.Reader, name string) error {
 	if err != nil {
 		return err
 	}
-	documents, err := ReadDocuments(name, data)
+	documents, err := readObjects(name, data)
 	for _, document := range documents {
 		if document.repeated != nil {
 			return fault.Invalid("the key %s is repeated", document.repeated.Value).At(name, document.repeated.Line).

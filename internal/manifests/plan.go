@@ -66,6 +66,11 @@ func (s *Set) Plan(ctx context.Context, config *rest.Config, options Options, si
 }
 
 func (p *Plan) build(ctx context.Context, set *Set) (err error) {
+	for _, e := range set.entries {
+		for _, warning := range e.warnings {
+			p.sink.Say(event.Warning, "%s", warning)
+		}
+	}
 	if p.catalog, p.silentGroups, err = p.client.discover(ctx); err != nil {
 		return err
 	}

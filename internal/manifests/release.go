@@ -208,7 +208,7 @@ func stamp(o *object, section, name, value string) {
 
 // objectsIn places a chart's objects at its entry in cluster.yaml, since lines of rendered text mean nothing to the user.
 func (r *release) objectsIn(template, text string, owner *release) ([]*object, error) {
-	documents, err := ReadDocuments(template, []byte(text+"\n"))
+	documents, err := readDocuments(template, []byte(text+"\n"))
 	objects := make([]*object, len(documents))
 	for i, document := range documents {
 		if document.node = nil; r.source != nil {

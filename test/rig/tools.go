@@ -2,9 +2,7 @@
 package rig
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -45,14 +43,4 @@ func Need(tb testing.TB, name string) string {
 	path, err := Tool(name)
 	Check(tb, err)
 	return path
-}
-
-// Check ends the test on an error. A missing program only skips it, except where KFCTL_TEST_STRICT is set.
-func Check(tb testing.TB, err error) {
-	tb.Helper()
-	if missing, ok := errors.AsType[*MissingError](err); ok && os.Getenv("KFCTL_TEST_STRICT") == "" {
-		tb.Skip(missing)
-	} else if err != nil {
-		tb.Fatal(err)
-	}
 }
