@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kfctl/kfctl/internal/poll"
 	"github.com/kfctl/kfctl/internal/spec"
 )
 
@@ -45,20 +47,16 @@ func Fingerprint(settings ...string) string {
 	return fmt.Sprintf("%x", sum[:2])
 }
 
-// Poll asks at once, then less and less often, until done says so or fails, or the limit has passed.
+// Poll waits at a pace that suits a cloud's API.
 func Poll(ctx context.Context, limit time.Duration, done func(context.Context) (bool, error)) error {
-	deadline := time.Now().Add(limit)
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
-		if finished, err := done(ctx); finished || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("still not done after %s", limit)
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
+	return poll.Until(ctx, limit, 10*time.Second, done)
+}
+
+// Merged is a new map of tags or labels, never nil, in which later ones win.
+func Merged(all ...map[string]string) map[string]string {
+	merged := map[string]string{}
+	for _, one := range all {
+		maps.Copy(merged, one)
 	}
+	return merged
 }

@@ -104,7 +104,7 @@ func (e *Entry) judge(addon Component, cloud string, minor versions.Minor) findi
 			b.Kubernetes, cmp.Or(b.Reason, "no reason is given"), cite(b.Source, versions.Date{}), mended)
 	}
 	switch {
-	case !Admits(addon.KubeVersion, minor):
+	case !admits(addon.KubeVersion, minor):
 		return say(finding.StatusBroken, fmt.Sprintf("move %s to a chart with a wider kubeVersion", e.Title),
 			"comes from a chart that requires Kubernetes %q, so Helm will not install or upgrade it on %s", addon.KubeVersion, minor)
 	case e.Retired != "":
@@ -155,9 +155,9 @@ func cite(source string, asOf versions.Date) string {
 	return fmt.Sprintf(" (%s, as of %s)", source, asOf)
 }
 
-// Admits reports whether a chart's kubeVersion lets in some patch of the minor. Only numbers are compared, so a
+// admits reports whether a chart's kubeVersion lets in some patch of the minor. Only numbers are compared, so a
 // vendor's build is never taken for a pre-release. A constraint that cannot be read says nothing.
-func Admits(constraint string, minor versions.Minor) bool {
+func admits(constraint string, minor versions.Minor) bool {
 	const patches = 64
 	allowed, err := semver.NewConstraint(constraint)
 	if err != nil {

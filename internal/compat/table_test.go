@@ -141,7 +141,7 @@ func TestAChannelsNextMinorIsJudgedToo(t *testing.T) {
 func TestVendorsBuildsMeetAChartsFloor(t *testing.T) {
 	for _, server := range []string{"1.34.0-gke.5", "v1.34.0-eks-0a1b2c3", "1.34+"} {
 		for constraint, want := range map[string]bool{">=1.34.0": true, ">= 1.34.0-0": true, "~1.34.2": true, "": true, ">=1.35.0-0": false, "<1.34.0-0": false} {
-			if Admits(constraint, minor(server)) != want {
+			if admits(constraint, minor(server)) != want {
 				t.Errorf("%s against %q: want %t", server, constraint, want)
 			}
 		}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/poll"
 )
 
 // LoadBalancers names the Gateways, Ingresses and Services for which a cloud may have made a load balancer.
@@ -28,26 +30,22 @@ func LoadBalancers(ctx context.Context, config *rest.Config) ([]string, error) {
 
 // RemoveLoadBalancers deletes what LoadBalancers names, and waits until their controllers have let them go.
 func RemoveLoadBalancers(ctx context.Context, config *rest.Config, timeout time.Duration) error {
-	deadline := time.Now().Add(timeout)
-	for round := 0; ; round++ {
-		balancers, err := listBalancers(ctx, config)
-		if err != nil || len(balancers) == 0 {
-			return err
+	var left []balancer
+	err := poll.Until(ctx, timeout, 3*time.Second, func(ctx context.Context) (_ bool, err error) {
+		if left, err = listBalancers(ctx, config); err != nil {
+			return false, err
 		}
-		if round > 0 && time.Now().After(deadline) {
-			return stuckBalancers(balancers, timeout)
-		}
-		for _, b := range balancers {
+		for _, b := range left {
 			if err := b.remove(ctx); err != nil {
-				return err
+				return false, err
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(time.Duration(round)*250*time.Millisecond, 3*time.Second, time.Until(deadline))):
-		}
+		return len(left) == 0, nil
+	})
+	if errors.Is(err, poll.ErrNotDone) {
+		return stuckBalancers(left, timeout)
 	}
+	return err
 }
 
 type balancer struct {

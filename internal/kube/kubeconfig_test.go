@@ -29,9 +29,7 @@ func entry(name string) kube.Entry {
 
 func write(t *testing.T, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "config")
-	rig.Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
+	return rig.WriteFile(t, filepath.Join(t.TempDir(), "config"), text)
 }
 
 func read(t *testing.T, path string) string {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -78,18 +77,8 @@ func Check(ctx context.Context, apis *compat.APIs, paths []string, stdin io.Read
 
 func surveyFiles(ctx context.Context, apis *compat.APIs, files []string) []Survey {
 	parts := make([]Survey, len(files))
-	var group sync.WaitGroup
 	var large sync.Mutex
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() {
-			var buffer bytes.Buffer
-			for i := worker; i < len(files) && ctx.Err() == nil; i += workers {
-				parts[i] = surveyFile(apis, files[i], &buffer, &large)
-			}
-		})
-	}
-	group.Wait()
+	walk.InParallel(ctx, len(files), func(buffer *bytes.Buffer, i int) { parts[i] = surveyFile(apis, files[i], buffer, &large) })
 	return parts
 }
 

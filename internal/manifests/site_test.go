@@ -1,8 +1,6 @@
 package manifests_test
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,8 +43,7 @@ func newSite(t *testing.T, server *rig.APIServer) *site {
 
 func (s *site) write(name, text string) {
 	s.t.Helper()
-	path := filepath.Join(s.Work, "clusters", "c", name)
-	rig.Check(s.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)))
+	rig.WriteFile(s.t, filepath.Join(s.Work, "clusters", "c", name), text)
 }
 
 // bootstrap writes cluster.yaml, with its first entry on line 4.

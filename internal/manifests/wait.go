@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,12 +11,12 @@ import (
 
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/poll"
 )
 
 // poll asks about each object, in ever slower rounds, until it is settled. It returns those that the timeout overtook.
 func (p *Plan) poll(ctx context.Context, objects []*object, settled func(context.Context, *object) (bool, error)) ([]*object, error) {
-	deadline := time.Now().Add(p.options.Timeout)
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	err := poll.Until(ctx, p.options.Timeout, 2*time.Second, func(ctx context.Context) (bool, error) {
 		var done sync.Map
 		err := each(ctx, objects, func(ctx context.Context, o *object) error {
 			ok, err := settled(ctx, o)
@@ -25,15 +26,12 @@ func (p *Plan) poll(ctx context.Context, objects []*object, settled func(context
 			return err
 		})
 		objects = where(objects, func(o *object) bool { _, ok := done.Load(o); return !ok })
-		if err != nil || len(objects) == 0 || time.Now().After(deadline) {
-			return objects, err
-		}
-		select {
-		case <-ctx.Done():
-			return objects, ctx.Err()
-		case <-time.After(min(pause, time.Until(deadline))):
-		}
+		return len(objects) == 0, err
+	})
+	if errors.Is(err, poll.ErrNotDone) {
+		return objects, nil
 	}
+	return objects, err
 }
 
 // awaitReady covers unchanged objects too: a run that timed out must not succeed merely by being run again.

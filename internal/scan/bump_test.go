@@ -12,6 +12,7 @@ import (
 	"github.com/kfctl/kfctl/internal/finding"
 	"github.com/kfctl/kfctl/internal/scan"
 	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
 )
 
 func TestFaultsOfTheLiteralItself(t *testing.T) {
@@ -124,7 +125,7 @@ managedNodeGroups: [{amiFamily: AmazonLinux2}]`)
 // bumpAll moves every pin that may be edited to the next minor, and returns the file's new text.
 func bumpAll(t *testing.T, name, text string) (after string, changes []scan.Change, err error) {
 	t.Helper()
-	write(t, name, text)
+	rig.WriteFile(t, name, text)
 	for _, pin := range find(t).Pins {
 		if pin.Kind == finding.KindPin && pin.Fixed == "" {
 			changes = append(changes, scan.Change{Pin: pin, To: pin.Version.Minor.Add(1).Version()})
@@ -211,7 +212,7 @@ func FuzzBump(f *testing.F) {
 			return bytes.Map(func(r rune) rune { return map[bool]rune{true: -1, false: r}[strings.ContainsRune(`0123456789"`, r)] }, []byte(text))
 		}
 		exact := false
-		write(t, name, after)
+		rig.WriteFile(t, name, after)
 		found := map[string]bool{}
 		for _, pin := range find(t).Pins {
 			found[fmt.Sprint(pin.Line, pin.Version)] = true
@@ -230,7 +231,7 @@ func FuzzBump(f *testing.F) {
 func TestAFileThatChangedIsNotEdited(t *testing.T) {
 	inTree(t, eksModule)
 	pin := find(t).Pins[0]
-	write(t, pin.File, "# a new first line\n"+string(must(os.ReadFile(pin.File))))
+	rig.WriteFile(t, pin.File, "# a new first line\n"+string(must(os.ReadFile(pin.File))))
 	if _, err := scan.Edits([]scan.Change{{Pin: pin, To: versions.MustParse("1.31")}}); err == nil || !strings.Contains(err.Error(), "changed after") {
 		t.Errorf("got %v", err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/scan/flow"
 	"github.com/kfctl/kfctl/internal/scan/source"
+	"github.com/kfctl/kfctl/internal/walk"
 )
 
 // name is a variable's name, held once however many modules declare it.
@@ -54,7 +55,7 @@ type index struct {
 
 func newIndex(ctx context.Context, t *tree) *index {
 	x := &index{tree: t, glances: make([]glance, len(t.files)), modules: map[string]*module{}, byName: map[string][]*module{}, beside: map[string][]string{}}
-	inParallel(ctx, len(t.files), func(buffer *bytes.Buffer, i int) { x.glances[i] = glanceAt(buffer, t.files[i]) })
+	walk.InParallel(ctx, len(t.files), func(buffer *bytes.Buffer, i int) { x.glances[i] = glanceAt(buffer, t.files[i]) })
 	for i, path := range t.files {
 		switch folder := filepath.Dir(path); source.Classify(path).Kind {
 		case source.Terraform:

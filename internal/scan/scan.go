@@ -9,11 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
@@ -107,29 +104,10 @@ func Find(ctx context.Context, calendar versions.Calendar, roots ...string) (*Re
 	t.files = slices.Compact(t.files)
 	index := newIndex(ctx, t)
 	jobs := index.jobs()
-	for _, w := range inParallel(ctx, len(jobs), func(w *worker, i int) { w.run(index, jobs[i]) }) {
+	for _, w := range walk.InParallel(ctx, len(jobs), func(w *worker, i int) { w.run(index, jobs[i]) }) {
 		all.absorb(w.collector)
 	}
 	return all.result(), ctx.Err()
-}
-
-// inParallel shares numbered jobs among workers, one a processor, and returns those that did any.
-func inParallel[W any](ctx context.Context, jobs int, do func(worker *W, job int)) []*W {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	workers := make([]*W, min(runtime.GOMAXPROCS(0), 8))
-	for i := range workers {
-		group.Go(func() {
-			for job := next.Add(1) - 1; job < int64(jobs) && ctx.Err() == nil; job = next.Add(1) - 1 {
-				if workers[i] == nil {
-					workers[i] = new(W)
-				}
-				do(workers[i], int(job))
-			}
-		})
-	}
-	group.Wait()
-	return slices.DeleteFunc(workers, func(w *W) bool { return w == nil })
 }
 
 // tree is what was asked for. Its paths are absolute, with no links in the roots.

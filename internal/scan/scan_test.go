@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/kfctl/kfctl/test/rig"
 )
 
 // Each file in testdata starts with what a scan must find in the tree that follows.
@@ -20,7 +22,7 @@ func TestTrees(t *testing.T) {
 			inTree(t, "")
 			for _, file := range strings.Split(archive, "\n-- ")[1:] {
 				name, text, _ := strings.Cut(file, "\n")
-				write(t, name, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+				rig.WriteFile(t, name, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
 			}
 			expect(t, find(t), want)
 		})

@@ -1,16 +1,14 @@
 package scan_test
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kfctl/kfctl/internal/scan"
 	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/rig"
 )
 
 func calendar() versions.Calendar { return must(versions.LoadCalendar()) }
@@ -28,14 +26,7 @@ func inTree(t *testing.T, archive string) {
 	t.Chdir(t.TempDir())
 	for _, file := range strings.Split(archive, "\n-- ")[1:] {
 		name, text, _ := strings.Cut(file, "\n")
-		write(t, name, text+"\n")
-	}
-}
-
-func write(t *testing.T, name, text string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
-		t.Fatal(err)
+		rig.WriteFile(t, name, text+"\n")
 	}
 }
 

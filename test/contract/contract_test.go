@@ -3,15 +3,13 @@ package contract
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"reflect"
 	"testing"
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/cloud/adapters"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
+	"github.com/kfctl/kfctl/test/adaptertest"
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
 	"github.com/kfctl/kfctl/test/standin/doks"
@@ -36,11 +34,10 @@ func startStandIn(t *testing.T, name string) standin.Cloud {
 
 // subject is one adapter, logged in to its stand-in.
 type subject struct {
-	cloud.Session
+	*adaptertest.Scene
 	t       *testing.T
 	adapter cloud.Adapter
 	api     standin.Cloud
-	store   spec.Store
 	policy  *versions.Policy
 }
 
@@ -52,33 +49,11 @@ func eachAdapter(t *testing.T, test func(*testing.T, cloud.Adapter)) {
 
 func eachSession(t *testing.T, test func(*testing.T, *subject)) {
 	eachAdapter(t, func(t *testing.T, adapter cloud.Adapter) {
-		name, sandbox := adapter.Info().Name, rig.NewSandbox(t)
+		name := adapter.Info().Name
 		api := startStandIn(t, name)
-		t.Cleanup(api.Close)
-		sandbox.Set(api.Env())
-		sandbox.Enter(t)
-		calendar := must(versions.LoadCalendar())(t)
-		test(t, &subject{
-			Session: must(adapter.Login(t.Context()))(t), t: t, adapter: adapter, api: api, policy: calendar[name],
-			store: spec.Store{Root: sandbox.Work, Calendar: calendar, NewSettings: func(string) any { return adapter.NewSettings() }},
-		})
+		scene := adaptertest.New(t, adapter, api)
+		test(t, &subject{Scene: scene, t: t, adapter: adapter, api: api, policy: scene.Store.Calendar[name]})
 	})
-}
-
-// must ends the test on an error: must(call())(t).
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		rig.Check(t, err)
-		return value
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\ngot  %+v\nwant %+v", what, got, want)
-	}
 }
 
 // running adds a cluster named prod, as someone else's tool would, and finds it.
@@ -89,27 +64,19 @@ func (s *subject) running(minor string) *cloud.Live {
 
 func (s *subject) find() *cloud.Live {
 	s.t.Helper()
-	found := must(s.Find(s.t.Context(), cloud.Scope{}, "prod"))(s.t)
+	found := rig.Must(s.Find(s.t.Context(), cloud.Scope{}, "prod"))(s.t)
 	if len(found) != 1 {
 		s.t.Fatalf("found %d clusters named prod", len(found))
 	}
 	return &found[0]
 }
 
-func (s *subject) blank() *spec.Cluster { return must(s.store.New("prod", s.policy.Name))(s.t) }
+func (s *subject) blank() *spec.Cluster { return rig.Must(s.Store.New("prod", s.policy.Name))(s.t) }
 
 func (s *subject) complete(c *spec.Cluster, live *cloud.Live) *spec.Cluster {
 	s.t.Helper()
-	rig.Check(s.t, s.check(c, live))
+	rig.Check(s.t, s.Check(c, live))
 	return c
-}
-
-// check completes a cluster and verifies it, as all that plans does.
-func (s *subject) check(c *spec.Cluster, live *cloud.Live) error {
-	if err := s.Complete(s.t.Context(), c, live); err != nil {
-		return err
-	}
-	return s.Verify(s.t.Context(), c, live)
 }
 
 func (s *subject) describe(live *cloud.Live) *spec.Cluster {
@@ -123,15 +90,13 @@ func (s *subject) describe(live *cloud.Live) *spec.Cluster {
 // reload writes cluster.yaml and reads it back, as a teammate would.
 func (s *subject) reload(c *spec.Cluster) *spec.Cluster {
 	s.t.Helper()
-	rig.Check(s.t, os.MkdirAll(filepath.Dir(c.Path), 0o700))
-	rig.Check(s.t, os.WriteFile(c.Path, must(c.Marshal())(s.t), 0o600))
-	return must(s.store.Load(c.Name))(s.t)
+	return s.Load(string(rig.Must(c.Marshal())(s.t)))
 }
 
 // offered is the build that a pin resolves to.
 func (s *subject) offered(minor string) versions.Version {
 	s.t.Helper()
-	offer := must(s.Offer(s.t.Context(), cloud.Scope{}))(s.t)
+	offer := rig.Must(s.Offer(s.t.Context(), cloud.Scope{}))(s.t)
 	build, ok := offer.Resolve(versions.MustParse(minor), s.policy.Channel(""))
 	if !ok {
 		s.t.Fatalf("%s is not offered", minor)
@@ -141,6 +106,6 @@ func (s *subject) offered(minor string) versions.Version {
 
 func (s *subject) render(c *spec.Cluster, live *cloud.Live, version versions.Version) string {
 	s.t.Helper()
-	values := must(s.Values(s.t.Context(), c, live, cloud.Versions{ControlPlane: version}))(s.t)
-	return string(must(json.Marshal(values))(s.t))
+	values := rig.Must(s.Values(s.t.Context(), c, live, cloud.Versions{ControlPlane: version}))(s.t)
+	return string(rig.Must(json.Marshal(values))(s.t))
 }

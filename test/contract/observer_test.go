@@ -30,12 +30,12 @@ func TestNoLoginIsSaidPlainly(t *testing.T) {
 
 func TestOfferHasNoCeilingAndIsNeverEmpty(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
-		equal(t, "requests made by Login", len(s.api.Server().Requests()), 0)
+		rig.Equal(t, "requests made by Login", len(s.api.Server().Requests()), 0)
 		s.api.Offer("1.98", "1.99", "1.100")
-		offer := must(s.Offer(t.Context(), cloud.Scope{}))(t)
-		equal(t, "minors", versions.Join(offer.Minors(s.policy.Channel(""))), "1.98, 1.99, 1.100")
+		offer := rig.Must(s.Offer(t.Context(), cloud.Scope{}))(t)
+		rig.Equal(t, "minors", versions.Join(offer.Minors(s.policy.Channel(""))), "1.98, 1.99, 1.100")
 		s.api.Offer()
-		if _, err := must(s.adapter.Login(t.Context()))(t).Offer(t.Context(), cloud.Scope{}); err == nil {
+		if _, err := rig.Must(s.adapter.Login(t.Context()))(t).Offer(t.Context(), cloud.Scope{}); err == nil {
 			t.Error("an empty offer is not an error")
 		}
 	})
@@ -43,7 +43,7 @@ func TestOfferHasNoCeilingAndIsNeverEmpty(t *testing.T) {
 
 func TestCatalogHoldsItsDefaults(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
-		catalog := must(s.Catalog(t.Context(), cloud.Scope{}))(t)
+		catalog := rig.Must(s.Catalog(t.Context(), cloud.Scope{}))(t)
 		rig.Check(t, cloud.CheckChoice(s.blank(), "region", "default region", catalog.DefaultRegion, catalog.Regions))
 		rig.Check(t, cloud.CheckChoice(s.blank(), "size", "default size", catalog.DefaultSize, catalog.Sizes))
 	})
@@ -55,19 +55,19 @@ func TestFindAndFleetReportWhatRuns(t *testing.T) {
 		for i := range others {
 			s.api.AddCluster(fmt.Sprint("prod-", i), "", "1.36")
 		}
-		equal(t, "clusters found by a prefix", len(must(s.Find(t.Context(), cloud.Scope{}, "prod"))(t)), 0)
+		rig.Equal(t, "clusters found by a prefix", len(rig.Must(s.Find(t.Context(), cloud.Scope{}, "prod"))(t)), 0)
 		live := s.running("1.35")
 		records := s.api.Clusters()
 		record := records[slices.IndexFunc(records, func(c standin.Cluster) bool { return c.Name == "prod" })]
-		equal(t, "cluster", []any{live.Name, live.Region, live.Version.String(), live.Health, live.Claim}, []any{"prod", record.Region, record.Version, cloud.Running, ""})
-		equal(t, "has IDs", live.ID != "" && live.StateID != "", true)
+		rig.Equal(t, "cluster", []any{live.Name, live.Region, live.Version.String(), live.Health, live.Claim}, []any{"prod", record.Region, record.Version, cloud.Running, ""})
+		rig.Equal(t, "has IDs", live.ID != "" && live.StateID != "", true)
 		pool := live.Pools[0]
-		equal(t, "pool", []any{pool.Size, pool.Nodes, pool.Version.Minor}, []any{record.Pools[0].Size, record.Pools[0].Nodes, live.Version.Minor})
+		rig.Equal(t, "pool", []any{pool.Size, pool.Nodes, pool.Version.Minor}, []any{record.Pools[0].Size, record.Pools[0].Nodes, live.Version.Minor})
 
 		s.api.ForceUpgrade("prod", "1.36")
-		equal(t, "version after a forced upgrade", s.find().Version.Minor.String(), "1.36")
-		fleet := must(s.Fleet(t.Context(), cloud.Scope{}))(t)
-		equal(t, "clusters and unread places", []int{len(fleet.Clusters), len(fleet.Unread)}, []int{others + 1, 0})
+		rig.Equal(t, "version after a forced upgrade", s.find().Version.Minor.String(), "1.36")
+		fleet := rig.Must(s.Fleet(t.Context(), cloud.Scope{}))(t)
+		rig.Equal(t, "clusters and unread places", []int{len(fleet.Clusters), len(fleet.Unread)}, []int{others + 1, 0})
 	})
 }
 
@@ -92,7 +92,7 @@ func TestFailureIsNeverAnEmptyAnswer(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		live := s.running("1.36")
 		s.api.AddLeftovers("prod")
-		questions := s.questions(live, must(s.Leftovers(t.Context(), live))(t)[0])
+		questions := s.questions(live, rig.Must(s.Leftovers(t.Context(), live))(t)[0])
 		for _, trouble := range []standin.Fault{{Status: http.StatusUnauthorized}, {Status: http.StatusForbidden}, {Hang: time.Hour}} {
 			s.api.Server().Inject(func(*http.Request) standin.Fault { return trouble })
 			for name, ask := range questions {
@@ -118,12 +118,12 @@ func TestFailureIsNeverAnEmptyAnswer(t *testing.T) {
 func TestPassingFaultsAreRetried(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
-			session, pending := must(s.adapter.Login(t.Context()))(t), make(chan standin.Fault, 1)
+			session, pending := rig.Must(s.adapter.Login(t.Context()))(t), make(chan standin.Fault, 1)
 			pending <- standin.Fault{Status: status}
 			close(pending)
 			s.api.Server().Inject(func(*http.Request) standin.Fault { return <-pending })
-			must(session.Offer(t.Context(), cloud.Scope{}))(t)
-			equal(t, "faults not met", len(pending), 0)
+			rig.Must(session.Offer(t.Context(), cloud.Scope{}))(t)
+			rig.Equal(t, "faults not met", len(pending), 0)
 		}
 	})
 }

@@ -16,9 +16,9 @@ func TestAccessIsFreshAndShortLived(t *testing.T) {
 		want := cloud.Access{Server: "https://127.0.0.1:1", CA: []byte("-----BEGIN CERTIFICATE-----\n")}
 		s.api.ServeKubernetes(want.Server, want.CA)
 		live := s.running("1.36")
-		equal(t, "access", must(s.Access(t.Context(), live))(t), want)
-		token := must(s.Token(t.Context(), live.Region, live.ID))(t)
-		equal(t, "the cluster accepts the token", s.api.ValidToken(token.Value), true)
+		rig.Equal(t, "access", rig.Must(s.Access(t.Context(), live))(t), want)
+		token := rig.Must(s.Token(t.Context(), live.Region, live.ID))(t)
+		rig.Equal(t, "the cluster accepts the token", s.api.ValidToken(token.Value), true)
 		if left := time.Until(token.Expires); left <= 0 || left > time.Hour {
 			t.Errorf("the token lasts %s", left)
 		}
@@ -28,15 +28,15 @@ func TestAccessIsFreshAndShortLived(t *testing.T) {
 func TestUpgradeGoesOneMinorAtATimeAndNeverDown(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		live, target := s.running("1.35"), versions.MustParse("1.37")
-		findings := must(s.Readiness(t.Context(), s.describe(live), live, live.Version.Minor.Add(1)))(t)
-		equal(t, "blockers of a sound cluster", len(finding.AtLeast(findings, finding.SeverityError)), 0)
+		findings := rig.Must(s.Readiness(t.Context(), s.describe(live), live, live.Version.Minor.Add(1)))(t)
+		rig.Equal(t, "blockers of a sound cluster", len(finding.AtLeast(findings, finding.SeverityError)), 0)
 		for _, minor := range []string{"1.36", "1.37"} {
-			equal(t, "next version", must(s.NextVersion(t.Context(), live, target))(t).String(), s.offered(minor).String())
+			rig.Equal(t, "next version", rig.Must(s.NextVersion(t.Context(), live, target))(t).String(), s.offered(minor).String())
 			s.api.ForceUpgrade("prod", minor)
 			live = s.find()
 		}
 		for _, reached := range []versions.Version{target, live.Version} {
-			equal(t, "a step past "+reached.String(), must(s.NextVersion(t.Context(), live, reached))(t).String(), "")
+			rig.Equal(t, "a step past "+reached.String(), rig.Must(s.NextVersion(t.Context(), live, reached))(t).String(), "")
 		}
 	})
 }
@@ -46,20 +46,20 @@ func TestLeftoversAreThoseOfOneCluster(t *testing.T) {
 		s.api.AddCluster("prod-2", "", "1.36")
 		s.api.AddLeftovers("prod-2")
 		live := s.running("1.36")
-		equal(t, "leftovers of a new cluster", len(must(s.Leftovers(t.Context(), live))(t)), 0)
+		rig.Equal(t, "leftovers of a new cluster", len(rig.Must(s.Leftovers(t.Context(), live))(t)), 0)
 		balancer, volume := s.api.AddLeftovers("prod")
-		leftovers, kinds := must(s.Leftovers(t.Context(), live))(t), map[string]cloud.LeftoverKind{}
+		leftovers, kinds := rig.Must(s.Leftovers(t.Context(), live))(t), map[string]cloud.LeftoverKind{}
 		for _, leftover := range leftovers {
 			kinds[leftover.ID] = leftover.Kind
 		}
-		equal(t, "leftovers", kinds, map[string]cloud.LeftoverKind{balancer: cloud.LoadBalancer, volume: cloud.Volume})
+		rig.Equal(t, "leftovers", kinds, map[string]cloud.LeftoverKind{balancer: cloud.LoadBalancer, volume: cloud.Volume})
 
 		deleted := leftovers[slices.IndexFunc(leftovers, func(l cloud.Leftover) bool { return l.Kind == cloud.LoadBalancer })]
 		for range 2 {
 			rig.Check(t, s.DeleteLeftover(t.Context(), deleted))
 		}
 		for _, leftover := range leftovers {
-			equal(t, leftover.ID+" exists", must(s.LeftoverExists(t.Context(), leftover))(t), leftover != deleted)
+			rig.Equal(t, leftover.ID+" exists", rig.Must(s.LeftoverExists(t.Context(), leftover))(t), leftover != deleted)
 		}
 	})
 }

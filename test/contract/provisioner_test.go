@@ -14,13 +14,14 @@ import (
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/templates"
+	"github.com/kfctl/kfctl/test/rig"
 )
 
 // declared maps "variable.NAME" and "resource.TYPE.NAME" to the blocks of a cloud's template.
 func declared(t *testing.T, name string) map[string]*hclsyntax.Body {
 	blocks := map[string]*hclsyntax.Body{}
-	for _, path := range must(fs.Glob(templates.FS, name+"/*.tf"))(t) {
-		file, diagnostics := hclsyntax.ParseConfig(must(templates.FS.ReadFile(path))(t), path, hcl.InitialPos)
+	for _, path := range rig.Must(fs.Glob(templates.FS, name+"/*.tf"))(t) {
+		file, diagnostics := hclsyntax.ParseConfig(rig.Must(templates.FS.ReadFile(path))(t), path, hcl.InitialPos)
 		if diagnostics.HasErrors() {
 			t.Fatal(diagnostics)
 		}
@@ -46,12 +47,12 @@ func TestInfoDescribesTheTemplate(t *testing.T) {
 		}
 		for _, path := range named {
 			resourceType, _, _ := strings.Cut(path, ".")
-			equal(t, "the template has "+resourceType, types[resourceType], true)
+			rig.Equal(t, "the template has "+resourceType, types[resourceType], true)
 		}
 		cluster := blocks["resource."+info.ClusterAddress()]
 		guarded := cluster != nil && slices.ContainsFunc(cluster.Blocks, func(b *hclsyntax.Block) bool { return b.Body.Attributes["prevent_destroy"] != nil })
-		equal(t, "the cluster has prevent_destroy", guarded, true)
-		equal(t, "the cluster's bill is named", info.Bills(info.ClusterType, map[string]any{}) != "", true)
+		rig.Equal(t, "the cluster has prevent_destroy", guarded, true)
+		rig.Equal(t, "the cluster's bill is named", info.Bills(info.ClusterType, map[string]any{}) != "", true)
 	})
 }
 
@@ -59,21 +60,21 @@ func TestValuesAreTheTemplatesVariables(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		rendered := s.render(s.complete(s.blank(), nil), nil, s.offered("1.36"))
 		var values map[string]any
-		must(0, json.Unmarshal([]byte(rendered), &values))(t)
+		rig.Must(0, json.Unmarshal([]byte(rendered), &values))(t)
 		for address, body := range declared(t, s.policy.Name) {
 			if name, ok := strings.CutPrefix(address, "variable."); ok {
 				_, given := values[name]
-				equal(t, name+" has a value", given || body.Attributes["default"] != nil, true)
+				rig.Equal(t, name+" has a value", given || body.Attributes["default"] != nil, true)
 				delete(values, name)
 			}
 		}
-		equal(t, "values with no variable", values, map[string]any{})
-		equal(t, "the resolved version is rendered", strings.Contains(rendered, `"`+s.offered("1.36").String()+`"`), true)
+		rig.Equal(t, "values with no variable", values, map[string]any{})
+		rig.Equal(t, "the resolved version is rendered", strings.Contains(rendered, `"`+s.offered("1.36").String()+`"`), true)
 
 		_, secrets, err := s.Credentials(t.Context())
-		equal(t, "the secrets to hide are named", len(must(secrets, err)(t)) > 0, true)
+		rig.Equal(t, "the secrets to hide are named", len(rig.Must(secrets, err)(t)) > 0, true)
 		for _, secret := range slices.Concat(secrets, s.api.Secrets()) {
-			equal(t, "a credential is rendered", strings.Contains(rendered, secret), false)
+			rig.Equal(t, "a credential is rendered", strings.Contains(rendered, secret), false)
 		}
 	})
 }
@@ -81,12 +82,12 @@ func TestValuesAreTheTemplatesVariables(t *testing.T) {
 func TestCompletedFileRendersTheSameForAnyone(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		check := func(c *spec.Cluster, live *cloud.Live) {
-			equal(t, "the account is recorded", c.Account+c.Project, must(s.Account(t.Context(), cloud.ScopeOf(c)))(t))
+			rig.Equal(t, "the account is recorded", c.Account+c.Project, rig.Must(s.Account(t.Context(), cloud.ScopeOf(c)))(t))
 			again := s.complete(s.reload(c), live)
-			equal(t, "cluster.yaml", string(must(again.Marshal())(t)), string(must(c.Marshal())(t)))
+			rig.Equal(t, "cluster.yaml", string(rig.Must(again.Marshal())(t)), string(rig.Must(c.Marshal())(t)))
 			version := s.offered("1.36")
 			for range 5 {
-				equal(t, "values", s.render(again, live, version), s.render(c, live, version))
+				rig.Equal(t, "values", s.render(again, live, version), s.render(c, live, version))
 			}
 		}
 		check(s.complete(s.blank(), nil), nil)
@@ -98,13 +99,13 @@ func TestCompletedFileRendersTheSameForAnyone(t *testing.T) {
 func TestRenderingACompletedFileAsksOnlyForVersions(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		c := s.reload(s.complete(s.blank(), nil))
-		s.Session = must(s.adapter.Login(t.Context()))(t) // one that remembers nothing
+		s.Session = rig.Must(s.adapter.Login(t.Context()))(t) // one that remembers nothing
 		version := s.offered("1.36")
 		before := len(s.api.Server().Requests())
-		must(0, s.Complete(t.Context(), c, nil))(t)
+		rig.Must(0, s.Complete(t.Context(), c, nil))(t)
 		s.render(c, nil, version)
 		for _, request := range s.api.Server().Requests()[before:] {
-			equal(t, request+" asks for versions", strings.Contains(request, "versions"), true)
+			rig.Equal(t, request+" asks for versions", strings.Contains(request, "versions"), true)
 		}
 	})
 }
@@ -113,8 +114,8 @@ func TestShortFileTakesTheLivePools(t *testing.T) {
 	eachSession(t, func(t *testing.T, s *subject) {
 		live, short := s.running("1.36"), s.blank()
 		short.Region = live.Region
-		equal(t, "pools", s.complete(short, live).Pools, s.describe(live).Pools)
-		equal(t, "the pool", []string{short.Pools[0].Name, short.Pools[0].Size}, []string{live.Pools[0].Name, live.Pools[0].Size})
+		rig.Equal(t, "pools", s.complete(short, live).Pools, s.describe(live).Pools)
+		rig.Equal(t, "the pool", []string{short.Pools[0].Name, short.Pools[0].Size}, []string{live.Pools[0].Name, live.Pools[0].Size})
 	})
 }
 
@@ -124,7 +125,7 @@ func TestWhatIsNotOfferedIsRefused(t *testing.T) {
 		elsewhere.Region = "atlantis-1"
 		oversized.Pools = []spec.Pool{{Name: "a", Size: "colossal", Count: new(3)}}
 		for value, c := range map[string]*spec.Cluster{"atlantis-1": elsewhere, "colossal": oversized} {
-			if err := s.check(c, nil); fault.CodeOf(err) != fault.Refused || !strings.Contains(err.Error(), value) {
+			if err := s.Check(c, nil); fault.CodeOf(err) != fault.Refused || !strings.Contains(err.Error(), value) {
 				t.Errorf("%s: got exit code %d: %v", value, fault.CodeOf(err), err)
 			}
 		}
@@ -136,21 +137,21 @@ func TestLookingChangesNothing(t *testing.T) {
 		live := s.running("1.36")
 		clusters, inventory := s.api.Clusters(), s.api.Inventory()
 		c := s.describe(live)
-		for _, chore := range must(s.Chores(t.Context(), c, live))(t) {
-			equal(t, chore.Change.Address+" is only for the import", chore.ForImport, true)
+		for _, chore := range rig.Must(s.Chores(t.Context(), c, live))(t) {
+			rig.Equal(t, chore.Change.Address+" is only for the import", chore.ForImport, true)
 		}
 		blocks, addresses := declared(t, s.policy.Name), map[string]bool{}
-		for _, resource := range must(s.Resources(t.Context(), c, live, ""))(t) {
+		for _, resource := range rig.Must(s.Resources(t.Context(), c, live, ""))(t) {
 			block, _, _ := strings.Cut(resource.Address, "[")
-			equal(t, resource.Address+" is sound, listed once and in the template",
+			rig.Equal(t, resource.Address+" is sound, listed once and in the template",
 				resource.ImportID != "" && !resource.Broken && !addresses[resource.Address] && blocks["resource."+block] != nil, true)
 			addresses[resource.Address] = true
 		}
-		equal(t, "the cluster is a resource", addresses[s.adapter.Info().ClusterAddress()], true)
+		rig.Equal(t, "the cluster is a resource", addresses[s.adapter.Info().ClusterAddress()], true)
 		for _, claim := range []string{"", "another-claim"} {
-			equal(t, "resources with no cluster", len(must(s.Resources(t.Context(), c, nil, claim))(t)), 0)
+			rig.Equal(t, "resources with no cluster", len(rig.Must(s.Resources(t.Context(), c, nil, claim))(t)), 0)
 		}
-		equal(t, "clusters", s.api.Clusters(), clusters)
-		equal(t, "inventory", s.api.Inventory(), inventory)
+		rig.Equal(t, "clusters", s.api.Clusters(), clusters)
+		rig.Equal(t, "inventory", s.api.Inventory(), inventory)
 	})
 }

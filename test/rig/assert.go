@@ -38,6 +38,14 @@ func Equal[T any](tb testing.TB, what string, got, want T) {
 	}
 }
 
+// Same is Equal for a value that the rest of the test depends on: it ends the test.
+func Same[T any](tb testing.TB, got, want T) {
+	tb.Helper()
+	if !reflect.DeepEqual(got, want) {
+		tb.Fatalf("got  %+v\nwant %+v", got, want)
+	}
+}
+
 // Fails fails the test unless the error has this exit code and holds each text.
 func Fails(tb testing.TB, err error, code fault.Code, texts ...string) {
 	tb.Helper()

@@ -141,9 +141,8 @@ type taint struct {
 func valuesOf(pool spec.Pool) poolValues {
 	values := poolValues{
 		Size: pool.Size, Count: pool.Count, Min: pool.Min, Max: pool.Max,
-		Labels: map[string]string{}, Tags: joinTags(pool.Tags), Taints: []taint{},
+		Labels: cloud.Merged(pool.Labels), Tags: joinTags(pool.Tags), Taints: []taint{},
 	}
-	maps.Copy(values.Labels, pool.Labels)
 	for _, t := range pool.Taints {
 		values.Taints = append(values.Taints, taint(t))
 	}

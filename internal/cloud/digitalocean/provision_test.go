@@ -42,16 +42,16 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 		{"digitalocean: {vpc: {create: true, ip_range: 8.8.0.0/20}}", fault.Failed, "private"},
 		{"digitalocean: {vpc: {create: true}}\nregion: sgp1", fault.Refused, "never be deleted"},
 	} {
-		fails(t, f.verify(f.load(test.text), nil), test.code, "cluster.yaml:2:", test.want)
+		rig.Fails(t, f.Check(f.load(test.text), nil), test.code, "cluster.yaml:2:", test.want)
 	}
 }
 
 func TestDefaultsAreWrittenOut(t *testing.T) {
 	f := newFixture(t)
-	equal(t, settingsOf(f.completed("")), &Settings{
+	rig.Same(t, settingsOf(f.completed("")), &Settings{
 		HA: new(false), AutoUpgrade: new(false), SurgeUpgrade: new(true), Maintenance: Maintenance{"any", "04:00"}, InlinePool: "default",
 	})
-	equal(t, settingsOf(f.completed("digitalocean: {maintenance: {day: Sunday, start_time: 3:30}}")).Maintenance, Maintenance{"sunday", "03:30"})
+	rig.Same(t, settingsOf(f.completed("digitalocean: {maintenance: {day: Sunday, start_time: 3:30}}")).Maintenance, Maintenance{"sunday", "03:30"})
 }
 
 func TestWhatRunsMayKeepRunning(t *testing.T) {
@@ -59,10 +59,10 @@ func TestWhatRunsMayKeepRunning(t *testing.T) {
 	f.api.AddCluster("prod", "nyc2", "1.30")
 	f.api.Edit("prod", func(d *doks.Details) { d.HA, d.SurgeUpgrade, d.Pools[0].Size = true, true, "no-longer-sold" })
 	c := f.completed("region: nyc2\ndigitalocean: {maintenance: {start_time: '09:00'}}")
-	equal(t, []any{*settingsOf(c).HA, c.Pools[0].Size, settingsOf(c).Maintenance.StartTime}, []any{true, "no-longer-sold", "9:00"})
+	rig.Same(t, []any{*settingsOf(c).HA, c.Pools[0].Size, settingsOf(c).Maintenance.StartTime}, []any{true, "no-longer-sold", "9:00"})
 	for _, setting := range []string{"ha", "surge_upgrade"} {
-		err := f.verify(f.load("region: nyc2\ndigitalocean: {"+setting+": false}"), f.live())
-		fails(t, err, fault.Refused, "cannot turn off", setting+": true")
+		err := f.Check(f.load("region: nyc2\ndigitalocean: {"+setting+": false}"), f.Live())
+		rig.Fails(t, err, fault.Refused, "cannot turn off", setting+": true")
 	}
 }
 
@@ -78,8 +78,8 @@ func TestOrderOfPoolsDoesNotMatter(t *testing.T) {
 			if i == 0 {
 				want = got
 			}
-			equal(t, got["inline_pool"].(poolValues).Name, "workers")
-			equal(t, got, want)
+			rig.Same(t, got["inline_pool"].(poolValues).Name, "workers")
+			rig.Same(t, got, want)
 		}
 		f.addInline() // from here the cluster itself says which pool is inline
 	}
@@ -96,13 +96,13 @@ func TestInlinePoolConvergesOnAnyEdit(t *testing.T) {
 			pick("count: 1", "count: 5", "count: 0", "min: 2, max: 3", "min: 0, max: 9"), pick("", "a: b", "a: c, d: e"),
 			pick("", "env: Prod", "plain: '', 'a:b': c"), pick("", "{key: k, effect: NoExecute}", "{key: k, value: v, effect: NoSchedule}")))
 		for _, chore := range f.chores(c, false) {
-			equal(t, chore.Change.Action, event.Update)
+			rig.Same(t, chore.Change.Action, event.Update)
 			rig.Check(t, chore.Do(t.Context()))
 		}
-		equal(t, len(f.chores(c, false)), 0)
+		rig.Same(t, len(f.chores(c, false)), 0)
 		pool := f.api.Details("prod").Pools[0]
-		equal(t, len(pool.Labels), len(c.Pools[0].Labels))
-		equal(t, slices.Contains(pool.Tags, inlineTag) && claimIn(pool.Tags...) == "ours", true)
+		rig.Same(t, len(pool.Labels), len(c.Pools[0].Labels))
+		rig.Same(t, slices.Contains(pool.Tags, inlineTag) && claimIn(pool.Tags...) == "ours", true)
 	}
 }
 
@@ -113,8 +113,8 @@ func TestAutoscalersCountIsKept(t *testing.T) {
 	chores := f.chores(c, false)
 	f.api.Edit("prod", func(d *doks.Details) { d.Pools[0].Count = 7 })
 	rig.Check(t, chores[0].Do(t.Context()))
-	equal(t, f.live().Pools[0].Nodes, 7)
-	equal(t, len(f.chores(c, false)), 0)
+	rig.Same(t, f.Live().Pools[0].Nodes, 7)
+	rig.Same(t, len(f.chores(c, false)), 0)
 }
 
 func TestInlinePoolGoesOnlyAfterItsSuccessorRuns(t *testing.T) {
@@ -122,20 +122,20 @@ func TestInlinePoolGoesOnlyAfterItsSuccessorRuns(t *testing.T) {
 	f.addInline()
 	c := f.completed("node_pools: [{name: workers, size: s-4vcpu-8gb, count: 2}]")
 	successor := doks.Pool{Name: "workers" + sizeSuffix("s-4vcpu-8gb"), Size: "s-4vcpu-8gb"}
-	equal(t, f.poolNames(c), []string{successor.Name})
+	rig.Same(t, f.poolNames(c), []string{successor.Name})
 	retire := f.chores(c, false)[0]
-	equal(t, retire.Change.Action, event.Replace)
-	fails(t, retire.Do(t.Context()), fault.Failed, "the old pool stays")
+	rig.Same(t, retire.Change.Action, event.Replace)
+	rig.Fails(t, retire.Do(t.Context()), fault.Failed, "the old pool stays")
 
 	f.api.AddPool("prod", successor)
-	fails(t, retire.Do(t.Context()), fault.Failed, "no other pool has a node")
+	rig.Fails(t, retire.Do(t.Context()), fault.Failed, "no other pool has a node")
 	f.api.Edit("prod", func(d *doks.Details) { d.Pools[1].Count = 2 })
 	before := f.values(c)
 	rig.Check(t, retire.Do(t.Context()))
-	pools := f.live().Pools
-	equal(t, []any{len(pools), pools[0].Name, pools[0].Size}, []any{1, "workers", "s-4vcpu-8gb"})
-	equal(t, f.values(c), before)
-	equal(t, len(f.chores(c, false)), 0)
+	pools := f.Live().Pools
+	rig.Same(t, []any{len(pools), pools[0].Name, pools[0].Size}, []any{1, "workers", "s-4vcpu-8gb"})
+	rig.Same(t, f.values(c), before)
+	rig.Same(t, len(f.chores(c, false)), 0)
 }
 
 func TestResizedPoolIsKeptUntilItsSuccessorRuns(t *testing.T) {
@@ -145,22 +145,22 @@ func TestResizedPoolIsKeptUntilItsSuccessorRuns(t *testing.T) {
 	f.api.AddPool("prod", doks.Pool{Name: "theirs", Size: defaultSize, Count: 1})
 	c := f.completed("node_pools: [{name: workers, count: 2}, {name: ours, size: s-4vcpu-8gb, count: 1}, {name: theirs, size: s-4vcpu-8gb, count: 1}]")
 	suffix := sizeSuffix("s-4vcpu-8gb")
-	equal(t, f.poolNames(c), []string{"ours", "ours" + suffix, "theirs" + suffix})
+	rig.Same(t, f.poolNames(c), []string{"ours", "ours" + suffix, "theirs" + suffix})
 	for _, name := range []string{"ours", "theirs"} {
 		f.api.AddPool("prod", doks.Pool{Name: name + suffix, Size: "s-4vcpu-8gb", Count: 1})
 	}
 	chores := f.chores(c, false)
-	equal(t, []any{len(chores), chores[0].Change.Address}, []any{1, poolAddress("ours")})
+	rig.Same(t, []any{len(chores), chores[0].Change.Address}, []any{1, poolAddress("ours")})
 	rig.Check(t, chores[0].Do(t.Context()))
-	equal(t, f.poolNames(c), []string{"ours" + suffix, "theirs" + suffix})
-	equal(t, len(f.live().Pools), 4)
+	rig.Same(t, f.poolNames(c), []string{"ours" + suffix, "theirs" + suffix})
+	rig.Same(t, len(f.Live().Pools), 4)
 }
 
 func TestHiddenTagsAreNotTakenForARetiredPool(t *testing.T) {
 	f := newFixture(t)
 	f.addInline()
 	f.api.Edit("prod", func(d *doks.Details) { d.Tags, d.Pools[0].Tags = nil, nil })
-	fails(t, f.verify(f.load(""), f.live()), fault.Unchecked, "tag:read")
+	rig.Fails(t, f.Check(f.load(""), f.Live()), fault.Unchecked, "tag:read")
 }
 
 func TestChangesThatTheProviderLeavesOutAreChores(t *testing.T) {
@@ -170,12 +170,12 @@ func TestChangesThatTheProviderLeavesOutAreChores(t *testing.T) {
 	f.api.AddPool("prod", doks.Pool{Name: "bare", Size: defaultSize, Count: 1, Labels: map[string]string{"a": "b"}})
 	f.api.AddPool("prod", doks.Pool{Name: "grown", Size: defaultSize, Count: 1})
 	chores := f.chores(f.completed("node_pools: [{name: workers, count: 2}, {name: emptied, count: 0}, {name: bare, count: 1}, {name: grown, count: 4}]"), false)
-	equal(t, len(chores), 2)
+	rig.Same(t, len(chores), 2)
 	for _, chore := range chores {
 		rig.Check(t, chore.Do(t.Context()))
 	}
 	pools := f.api.Details("prod").Pools
-	equal(t, []int{pools[1].Count, len(pools[2].Labels)}, []int{0, 0})
+	rig.Same(t, []int{pools[1].Count, len(pools[2].Labels)}, []int{0, 0})
 }
 
 func TestImportLeavesExactlyOneInlinePool(t *testing.T) {
@@ -188,17 +188,17 @@ func TestImportLeavesExactlyOneInlinePool(t *testing.T) {
 				pool.Tags = append(pool.Tags, inlineTag)
 			}
 		})
-		c, before := f.completed(""), f.live().Pools
+		c, before := f.completed(""), f.Live().Pools
 		listed := f.chores(c, true)
-		equal(t, len(listed), chores)
+		rig.Same(t, len(listed), chores)
 		for _, chore := range listed {
 			rig.Check(t, chore.Do(t.Context()))
 		}
-		equal(t, f.live().Pools, before)
-		equal(t, len(f.chores(c, true))+len(f.chores(c, false)), 0)
-		resources, err := f.Resources(t.Context(), c, f.live(), "")
+		rig.Same(t, f.Live().Pools, before)
+		rig.Same(t, len(f.chores(c, true))+len(f.chores(c, false)), 0)
+		resources, err := f.Resources(t.Context(), c, f.Live(), "")
 		rig.Check(t, err)
-		equal(t, []any{len(resources), resources[1].Address}, []any{2, poolType + `.this["batch"]`})
+		rig.Same(t, []any{len(resources), resources[1].Address}, []any{2, poolType + `.this["batch"]`})
 	}
 }
 
@@ -207,14 +207,14 @@ func TestSomeoneElsesVPCIsNeverOwned(t *testing.T) {
 	f.addInline()
 	id := f.api.AddVPC("shared", "nyc3")
 	f.api.Edit("prod", func(d *doks.Details) { d.VPC = id })
-	c, err := f.store().New("prod", cloudName)
+	c, err := f.Store.New("prod", cloudName)
 	rig.Check(t, err)
-	rig.Check(t, f.Describe(t.Context(), c, f.live()))
-	equal(t, settingsOf(c).VPC, VPC{Name: "shared", ID: id})
-	equal(t, f.values(c)["vpc_id"], any(id))
-	resources, err := f.Resources(t.Context(), f.completed("digitalocean: {vpc: {name: shared, create: true}}"), f.live(), "ours")
+	rig.Check(t, f.Describe(t.Context(), c, f.Live()))
+	rig.Same(t, settingsOf(c).VPC, VPC{Name: "shared", ID: id})
+	rig.Same(t, f.values(c)["vpc_id"], any(id))
+	resources, err := f.Resources(t.Context(), f.completed("digitalocean: {vpc: {name: shared, create: true}}"), f.Live(), "ours")
 	rig.Check(t, err)
-	equal(t, resources, []cloud.Resource{{Address: clusterType + ".this", ImportID: f.live().ID}})
+	rig.Same(t, resources, []cloud.Resource{{Address: clusterType + ".this", ImportID: f.Live().ID}})
 }
 
 func TestRecordedVPCNeedsNoCallAndMayBeRenamed(t *testing.T) {
@@ -222,9 +222,9 @@ func TestRecordedVPCNeedsNoCallAndMayBeRenamed(t *testing.T) {
 	id := f.api.AddVPC("new-name", "nyc3")
 	c := f.load("account: team\ndigitalocean: {vpc: {name: old-name, id: " + id + "}}")
 	rig.Check(t, f.Complete(t.Context(), c, nil))
-	equal(t, f.values(c)["vpc_id"], any(id))
-	equal(t, f.api.Server().Requests(), []string{"GET " + clustersPath})
-	rig.Check(t, f.verify(c, nil))
+	rig.Same(t, f.values(c)["vpc_id"], any(id))
+	rig.Same(t, f.api.Server().Requests(), []string{"GET " + clustersPath})
+	rig.Check(t, f.Check(c, nil))
 }
 
 func TestTagsSurviveClusterYAML(t *testing.T) {
@@ -240,6 +240,6 @@ func TestTagsSurviveClusterYAML(t *testing.T) {
 		}
 		slices.Sort(tags)
 		tags = slices.Compact(tags)
-		equal(t, joinTags(splitTags(append([]string{"k8s", "k8s:worker", inlineTag, claimPrefix + "x"}, tags...))), tags)
+		rig.Same(t, joinTags(splitTags(append([]string{"k8s", "k8s:worker", inlineTag, claimPrefix + "x"}, tags...))), tags)
 	}
 }

@@ -55,7 +55,7 @@ func TestLoginFindsTheUsersToken(t *testing.T) {
 			}
 			rig.Check(t, err)
 			env, _, _ := session.Credentials(t.Context())
-			equal(t, env, map[string]string{"DIGITALOCEAN_TOKEN": test.token})
+			rig.Same(t, env, map[string]string{"DIGITALOCEAN_TOKEN": test.token})
 		})
 	}
 }
@@ -80,8 +80,8 @@ func TestOddAnswersAreNeverFine(t *testing.T) {
 		session, err := newSession("s3cret", "a test")
 		rig.Check(t, err)
 		_, err = session.Offer(t.Context(), cloud.Scope{})
-		fails(t, err, fault.Unchecked, test.want)
-		equal(t, len(err.Error()) < 600, true)
+		rig.Fails(t, err, fault.Unchecked, test.want)
+		rig.Same(t, len(err.Error()) < 600, true)
 	}
 }
 
@@ -96,7 +96,7 @@ func TestRetriesAndDeadline(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = f.Offer(ctx, cloud.Scope{})
-	fails(t, err, fault.Unchecked, "did not answer in time")
+	rig.Fails(t, err, fault.Unchecked, "did not answer in time")
 }
 
 func TestNewestBuildIsFoundByNumber(t *testing.T) {
@@ -105,9 +105,9 @@ func TestNewestBuildIsFoundByNumber(t *testing.T) {
 	offer, err := f.Offer(t.Context(), cloud.Scope{})
 	rig.Check(t, err)
 	newest, _ := offer.Resolve(versions.MustParse("1.34"), "")
-	equal(t, newest.Version.String(), "1.34.10-do.11")
+	rig.Same(t, newest.Version.String(), "1.34.10-do.11")
 	_, found := offer.Resolve(versions.MustParse("1.3"), "")
-	equal(t, found, false)
+	rig.Same(t, found, false)
 }
 
 func TestFleetReadsEveryPageAndState(t *testing.T) {
@@ -135,8 +135,8 @@ func TestFleetReadsEveryPageAndState(t *testing.T) {
 	for _, live := range fleet.Clusters {
 		got = append(got, live.Health)
 	}
-	equal(t, got, want)
-	equal(t, len(fleet.Unread), 1)
+	rig.Same(t, got, want)
+	rig.Same(t, len(fleet.Unread), 1)
 }
 
 func TestStuckNodesAreNotWorkToWaitFor(t *testing.T) {
@@ -144,17 +144,17 @@ func TestStuckNodesAreNotWorkToWaitFor(t *testing.T) {
 	f.api.AddCluster("prod", "", "1.36")
 	for state, want := range map[string]cloud.Health{"error": cloud.Failed, "running": cloud.Degraded, "upgrading": cloud.Updating} {
 		f.api.SetState("prod", state, "provisioning")
-		equal(t, f.live().Pools[0].Health, want)
+		rig.Same(t, f.Live().Pools[0].Health, want)
 	}
 }
 
 func TestBills(t *testing.T) {
 	scaled := map[string]any{"size": "c-4", "auto_scale": true, "max_nodes": 5.0}
-	equal(t, bills(poolType, scaled), "0 to 5 Droplets of size c-4")
+	rig.Same(t, bills(poolType, scaled), "0 to 5 Droplets of size c-4")
 	attributes := map[string]any{"ha": true, "node_pool": []any{map[string]any{"size": "c-4", "node_count": 1.0}}}
-	equal(t, bills(clusterType, attributes), "1 Droplet of size c-4 and a high-availability control plane")
+	rig.Same(t, bills(clusterType, attributes), "1 Droplet of size c-4 and a high-availability control plane")
 	attributes["id"] = "exists"
-	equal(t, bills(clusterType, attributes), "a high-availability control plane")
+	rig.Same(t, bills(clusterType, attributes), "a high-availability control plane")
 }
 
 func TestNextVersionFollowsTheClustersOwnList(t *testing.T) {
@@ -173,13 +173,13 @@ func TestNextVersionFollowsTheClustersOwnList(t *testing.T) {
 		{"1.34.2-do.5", "1.34.2-do.1", "refused"},
 	} {
 		f.api.SetUpgrades("prod", strings.Fields(test.listed)...)
-		next, err := f.NextVersion(t.Context(), f.live(), versions.MustParse(test.target))
+		next, err := f.NextVersion(t.Context(), f.Live(), versions.MustParse(test.target))
 		if test.want == "refused" {
-			fails(t, err, fault.Refused, "no step from 1.33.1-do.0", test.listed)
+			rig.Fails(t, err, fault.Refused, "no step from 1.33.1-do.0", test.listed)
 			continue
 		}
 		rig.Check(t, err)
-		equal(t, next.String(), test.want)
+		rig.Same(t, next.String(), test.want)
 	}
 }
 
@@ -190,13 +190,13 @@ func TestReadinessWaitsForClusterlint(t *testing.T) {
 		doks.Diagnostic{Check: "webhook-timeout", Severity: "error", Message: "too long", Kind: "webhook", Name: "policy"},
 		doks.Diagnostic{Check: "node-name", Severity: "warning", Kind: "pod", Namespace: "web", Name: "a"},
 		doks.Diagnostic{Check: "style", Severity: "suggestion"})
-	found, err := f.Readiness(t.Context(), f.completed(""), f.live(), versions.MustParse("1.36").Minor)
+	found, err := f.Readiness(t.Context(), f.completed(""), f.Live(), versions.MustParse("1.36").Minor)
 	rig.Check(t, err)
 	got := map[string]finding.Severity{}
 	for _, one := range found {
 		got[one.Subject] = one.Severity
 	}
-	equal(t, got, map[string]finding.Severity{"webhook policy": finding.SeverityError, "pod web/a": finding.SeverityWarning})
+	rig.Same(t, got, map[string]finding.Severity{"webhook policy": finding.SeverityError, "pod web/a": finding.SeverityWarning})
 }
 
 func TestVolumeIsDeletedOnceItIsDetached(t *testing.T) {
@@ -204,14 +204,14 @@ func TestVolumeIsDeletedOnceItIsDetached(t *testing.T) {
 	f.api.AddCluster("prod", "", "1.35")
 	f.api.AddLeftovers("prod")
 	f.api.AddSnapshot("prod")
-	live := f.live()
+	live := f.Live()
 	leftovers, err := f.Leftovers(t.Context(), live)
 	rig.Check(t, err)
-	equal(t, len(leftovers), 3)
+	rig.Same(t, len(leftovers), 3)
 	_, err = f.Session.(*session).client.Kubernetes.Delete(t.Context(), live.ID)
 	rig.Check(t, err)
 	for _, leftover := range leftovers {
 		rig.Check(t, f.DeleteLeftover(t.Context(), leftover))
 	}
-	equal(t, f.api.Inventory(), nil)
+	rig.Same(t, f.api.Inventory(), nil)
 }

@@ -91,7 +91,7 @@ digitalocean: {vpc: {create: true, ip_range: 10.20.0.0/20}}
 	}}
 	check := schemaCheck{t, providerArguments(t)}
 	resources := templateBlocks(t, "resource")
-	equal(t, len(resources), 3)
+	rig.Same(t, len(resources), 3)
 	for _, resource := range resources {
 		check.body(resource.Labels[0], resource.Body, iterate(t, scope, resource.Body, "each"))
 	}
@@ -155,7 +155,7 @@ func (c schemaCheck) body(path string, body *hclsyntax.Body, scope *hcl.EvalCont
 		case "dynamic":
 			name, inner, innerScope = block.Labels[0], inner.Blocks[0].Body, iterate(c.t, scope, inner, block.Labels[0])
 		}
-		equal(c.t, c.known(path+"."+name).kind, "block")
+		rig.Same(c.t, c.known(path+"."+name).kind, "block")
 		c.body(path+"."+name, inner, innerScope)
 	}
 }

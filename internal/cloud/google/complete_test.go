@@ -47,7 +47,7 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 	} {
 		t.Run(test.text, func(t *testing.T) {
 			_, err := f.complete(test.text)
-			fails(t, err, test.code, "cluster.yaml:3: ", test.says)
+			rig.Fails(t, err, test.code, "cluster.yaml:3: ", test.says)
 		})
 	}
 }
@@ -58,33 +58,33 @@ func TestSettingsAreTakenAsPeopleTypeThem(t *testing.T) {
   network: https://www.googleapis.com/compute/v1/projects/kfctl-standin/global/networks/Default
   authorized_networks: 203.0.113.7
   maintenance_window: {days: [Sunday, SAT, su], start: 22:30, hours: 6}`)
-	equal(t, "zones", values["zones"], any([]string{"us-central1-a", "us-central1-f"}))
-	equal(t, "subnet", values["network"].(map[string]any)["subnetwork"], any("projects/kfctl-standin/regions/us-central1/subnetworks/default"))
-	equal(t, "allow-list", values["authorized_networks"], any(map[string]string{"203.0.113.7/32": ""}))
+	rig.Equal(t, "zones", values["zones"], any([]string{"us-central1-a", "us-central1-f"}))
+	rig.Equal(t, "subnet", values["network"].(map[string]any)["subnetwork"], any("projects/kfctl-standin/regions/us-central1/subnetworks/default"))
+	rig.Equal(t, "allow-list", values["authorized_networks"], any(map[string]string{"203.0.113.7/32": ""}))
 	window := values["maintenance_window"].(*windowValues)
-	equal(t, "window", []string{window.Start, *window.End, *window.Recurrence}, []string{"2026-01-01T22:30:00Z", "2026-01-02T04:30:00Z", "FREQ=WEEKLY;BYDAY=SU,SA"})
+	rig.Equal(t, "window", []string{window.Start, *window.End, *window.Recurrence}, []string{"2026-01-01T22:30:00Z", "2026-01-02T04:30:00Z", "FREQ=WEEKLY;BYDAY=SU,SA"})
 }
 
 func TestZonesAreChosenToHaveEverySize(t *testing.T) {
 	f := newFixture(t)
 	c := f.cluster("node_pools: [{name: arm, size: t2a-standard-2, count: 3}]")
-	equal(t, "regional", settingsOf(c).Zones, []string{"us-central1-a", "us-central1-b", "us-central1-f"})
-	equal(t, "zonal", f.pool("region: us-east1-c", "default").Zones, []string{"us-east1-c"})
+	rig.Equal(t, "regional", settingsOf(c).Zones, []string{"us-central1-a", "us-central1-b", "us-central1-f"})
+	rig.Equal(t, "zonal", f.pool("region: us-east1-c", "default").Zones, []string{"us-east1-c"})
 }
 
 func TestNATIsMadeOnlyWherePrivateNodesHaveNone(t *testing.T) {
 	f := newFixture(t)
 	nat := func(text string) bool { return *settingsOf(f.cluster(text)).NAT }
-	equal(t, "new network, public nodes, bare network", []bool{nat(""), nat("google: {private_nodes: false}"), nat("google: {network: default}")}, []bool{true, false, true})
+	rig.Equal(t, "new network, public nodes, bare network", []bool{nat(""), nat("google: {private_nodes: false}"), nat("google: {network: default}")}, []bool{true, false, true})
 	router := map[string]any{
 		"network": "projects/" + gke.Project + "/global/networks/default",
 		"nats":    []map[string]any{{"name": "theirs", "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_IP_RANGES"}},
 	}
 	f.api.Put("regions/us-central1/routers/theirs", router)
-	equal(t, "network with a NAT", nat("google: {network: default}"), false)
+	rig.Equal(t, "network with a NAT", nat("google: {network: default}"), false)
 	router["description"] = "kfctl-claim:1"
 	f.api.Put("regions/us-central1/routers/prod-nat", router)
-	equal(t, "network with the NAT of a half-made cluster", nat("google: {network: default}"), true)
+	rig.Equal(t, "network with the NAT of a half-made cluster", nat("google: {network: default}"), true)
 }
 
 func TestChangeThatGKECannotMakeIsRefused(t *testing.T) {
@@ -92,10 +92,10 @@ func TestChangeThatGKECannotMakeIsRefused(t *testing.T) {
 	f.api.Add(gke.Region, &pb.Cluster{
 		Name: "prod", InitialClusterVersion: gke.Build("1.36"), Autopilot: &pb.Autopilot{Enabled: true}, ReleaseChannel: &pb.ReleaseChannel{Channel: pb.ReleaseChannel_STABLE},
 	})
-	equal(t, "channel of a short file", f.cluster("").Channel, "stable")
+	rig.Equal(t, "channel of a short file", f.cluster("").Channel, "stable")
 	for _, setting := range []string{"pods_range: other", "service_account: a@b.iam.gserviceaccount.com", "zones: [us-central1-f]"} {
 		_, err := f.complete("google: {" + setting + "}")
-		fails(t, err, fault.Refused, "Set it back to")
+		rig.Fails(t, err, fault.Refused, "Set it back to")
 	}
 }
 
@@ -112,7 +112,7 @@ func TestResourcesFindsHalfMadeThingsOnlyByTheirClaim(t *testing.T) {
 		for _, resource := range found {
 			addresses = append(addresses, resource.Address)
 		}
-		equal(t, "claim "+claim, addresses, want)
+		rig.Equal(t, "claim "+claim, addresses, want)
 	}
 }
 
@@ -122,8 +122,8 @@ func TestAnotherClustersNetworkIsOnlyReferredTo(t *testing.T) {
 	f.api.Put("regions/us-central1/subnetworks/dev-nodes", map[string]any{"description": "kfctl-claim:dev", "network": "projects/kfctl-standin/global/networks/dev-network"})
 	f.api.Add(gke.Region, &pb.Cluster{Name: "prod", InitialClusterVersion: gke.Build("1.36"), Network: "dev-network", Subnetwork: "dev-nodes", InitialNodeCount: 1})
 	c := f.cluster("")
-	equal(t, "network", settingsOf(c).Network, "dev-network")
-	found, err := f.Resources(t.Context(), c, f.live(), "dev")
+	rig.Equal(t, "network", settingsOf(c).Network, "dev-network")
+	found, err := f.Resources(t.Context(), c, f.Live(), "dev")
 	rig.Check(t, err)
-	equal(t, "resources besides the cluster and its pool", len(found)-2, 0)
+	rig.Equal(t, "resources besides the cluster and its pool", len(found)-2, 0)
 }

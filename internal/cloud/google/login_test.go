@@ -65,10 +65,10 @@ func serviceKey(t *testing.T, tokens http.HandlerFunc) string {
 
 func TestKeyFileLogsInHoweverItIsGiven(t *testing.T) {
 	f, key := loggedOut(t), serviceKey(t, grantToken)
-	t.Chdir(f.sandbox.Work)
-	plain := writeFile(t, filepath.Join(f.sandbox.Work, "key.json"), key)
-	inHome := writeFile(t, filepath.Join(f.sandbox.Home, "key.json"), key)
-	marked := writeFile(t, filepath.Join(f.sandbox.Work, "marked.json"), "\ufeff"+key)
+	t.Chdir(f.Sandbox.Work)
+	plain := rig.WriteFile(t, filepath.Join(f.Sandbox.Work, "key.json"), key)
+	inHome := rig.WriteFile(t, filepath.Join(f.Sandbox.Home, "key.json"), key)
+	marked := rig.WriteFile(t, filepath.Join(f.Sandbox.Work, "marked.json"), "\ufeff"+key)
 	for _, test := range []struct{ variable, value, passed string }{
 		{keyVariable, key, key},
 		{keyVariable, "~/key.json", inHome},
@@ -77,8 +77,8 @@ func TestKeyFileLogsInHoweverItIsGiven(t *testing.T) {
 	} {
 		t.Setenv(test.variable, test.value)
 		env, secrets := f.login()
-		equal(t, "Terraform's login", env, map[string]string{keyVariable: test.passed})
-		equal(t, "the key is a secret", slices.ContainsFunc(secrets, func(s string) bool { return len(s) == 64 && strings.Contains(key, s) }), true)
+		rig.Equal(t, "Terraform's login", env, map[string]string{keyVariable: test.passed})
+		rig.Equal(t, "the key is a secret", slices.ContainsFunc(secrets, func(s string) bool { return len(s) == 64 && strings.Contains(key, s) }), true)
 		_, err := f.Offer(t.Context(), cloud.Scope{})
 		rig.Check(t, err)
 		t.Setenv(test.variable, "")
@@ -92,7 +92,7 @@ func TestRevokedKeyIsNotTakenForNoLogin(t *testing.T) {
 	}))
 	f.login()
 	_, err := f.Offer(t.Context(), cloud.Scope{})
-	fails(t, err, fault.Unchecked, "invalid_grant", "GOOGLE_CREDENTIALS is expired or rejected")
+	rig.Fails(t, err, fault.Unchecked, "invalid_grant", "GOOGLE_CREDENTIALS is expired or rejected")
 }
 
 func TestMangledKeyIsNeverShown(t *testing.T) {
@@ -100,24 +100,24 @@ func TestMangledKeyIsNeverShown(t *testing.T) {
 	for _, value := range []string{"c2VjcmV0IGtleQ", `{"private_key": c2VjcmV0IGtleQ}`, `{"type": "odd", "private_key": "c2VjcmV0IGtleQ"}`} {
 		t.Setenv(keyVariable, value)
 		_, err := Adapter{}.Login(t.Context())
-		fails(t, err, fault.Unchecked, keyVariable)
-		equal(t, "the key is shown", strings.Contains(err.Error(), "c2VjcmV0"), false)
+		rig.Fails(t, err, fault.Unchecked, keyVariable)
+		rig.Equal(t, "the key is shown", strings.Contains(err.Error(), "c2VjcmV0"), false)
 	}
 }
 
 func TestGcloudGivesTheLoginProjectAndRegion(t *testing.T) {
 	f := loggedOut(t)
-	dir := filepath.Join(f.sandbox.Home, ".config", "gcloud")
-	writeFile(t, filepath.Join(dir, "active_config"), "work\r\n")
-	writeFile(t, filepath.Join(dir, "configurations", "config_work"),
+	dir := filepath.Join(f.Sandbox.Home, ".config", "gcloud")
+	rig.WriteFile(t, filepath.Join(dir, "active_config"), "work\r\n")
+	rig.WriteFile(t, filepath.Join(dir, "configurations", "config_work"),
 		"\ufeff[core]\r\naccount = me@example.com\r\nproject = from-gcloud\r\n\r\n[compute]\r\nregion=europe-west4\r\n")
 	for _, file := range []string{"legacy_credentials/me@example.com/adc.json", "application_default_credentials.json"} {
-		path := writeFile(t, filepath.Join(dir, file), userLogin)
+		path := rig.WriteFile(t, filepath.Join(dir, file), userLogin)
 		env, secrets := f.login()
-		equal(t, "Terraform's login", env, map[string]string{keyVariable: path})
-		equal(t, "secrets", secrets, []string{"a-client-secret", "a-refresh-token"})
+		rig.Equal(t, "Terraform's login", env, map[string]string{keyVariable: path})
+		rig.Equal(t, "secrets", secrets, []string{"a-client-secret", "a-refresh-token"})
 	}
-	equal(t, "defaults", f.Session.(*session).defaults, cloud.Scope{Project: "from-gcloud", Region: "europe-west4"})
+	rig.Equal(t, "defaults", f.Session.(*session).defaults, cloud.Scope{Project: "from-gcloud", Region: "europe-west4"})
 }
 
 func TestLoginWithNoProjectSaysWhereToPutOne(t *testing.T) {
@@ -125,9 +125,9 @@ func TestLoginWithNoProjectSaysWhereToPutOne(t *testing.T) {
 	t.Setenv(tokenVariable, gke.Token+"\n")
 	f.login()
 	_, err := f.Offer(t.Context(), cloud.Scope{})
-	fails(t, err, fault.Unchecked, "names no project", "GOOGLE_PROJECT")
+	rig.Fails(t, err, fault.Unchecked, "names no project", "GOOGLE_PROJECT")
 	_, err = f.Offer(t.Context(), cloud.Scope{Project: "My Project"})
-	fails(t, err, fault.Failed, "not a Google project ID")
+	rig.Fails(t, err, fault.Failed, "not a Google project ID")
 	_, err = f.Offer(t.Context(), cloud.Scope{Project: gke.Project})
 	rig.Check(t, err)
 }

@@ -22,18 +22,18 @@ func TestOfferKeepsChannelsApart(t *testing.T) {
 	offer, err := f.Offer(t.Context(), cloud.Scope{})
 	rig.Check(t, err)
 	for channel, want := range map[string]string{"stable": "1.34, 1.35", "rapid": "1.37", versions.NoChannel: "1.35, 1.36, 1.37"} {
-		equal(t, channel, versions.Join(offer.Minors(channel)), want)
+		rig.Equal(t, channel, versions.Join(offer.Minors(channel)), want)
 	}
 	_, err = f.Offer(t.Context(), cloud.Scope{Region: "us-central9"})
-	fails(t, err, fault.Refused, "us-central9", "europe-west4")
+	rig.Fails(t, err, fault.Refused, "us-central9", "europe-west4")
 }
 
 func TestRetriesAreBounded(t *testing.T) {
 	f := newFixture(t)
 	f.api.Server().Inject(func(*http.Request) standin.Fault { return standin.Fault{Status: http.StatusServiceUnavailable} })
 	_, err := f.Offer(t.Context(), cloud.Scope{})
-	fails(t, err, fault.Unchecked, "HTTP 503")
-	equal(t, "requests", len(f.api.Server().Requests()), attempts)
+	rig.Fails(t, err, fault.Unchecked, "HTTP 503")
+	rig.Equal(t, "requests", len(f.api.Server().Requests()), attempts)
 }
 
 func TestUnreadZoneIsNeverTakenAsEmpty(t *testing.T) {
@@ -42,10 +42,10 @@ func TestUnreadZoneIsNeverTakenAsEmpty(t *testing.T) {
 	f.api.AddCluster("other", "europe-west1", "1.36")
 	f.api.LoseZones("us-east1-b")
 	_, err := f.Find(t.Context(), cloud.Scope{Region: "us-east1-b"}, "prod")
-	fails(t, err, fault.Unchecked, "us-east1-b")
+	rig.Fails(t, err, fault.Unchecked, "us-east1-b")
 	fleet, err := f.Fleet(t.Context(), cloud.Scope{})
 	rig.Check(t, err)
-	equal(t, "clusters and unread zones", []int{len(fleet.Clusters), len(fleet.Unread)}, []int{1, 1})
+	rig.Equal(t, "clusters and unread zones", []int{len(fleet.Clusters), len(fleet.Unread)}, []int{1, 1})
 }
 
 func TestFindHasGKEsOwnDateAndNeedsNoOtherAPI(t *testing.T) {
@@ -58,18 +58,18 @@ func TestFindHasGKEsOwnDateAndNeedsNoOtherAPI(t *testing.T) {
 		}
 		return trouble
 	})
-	equal(t, "end of support", f.live().EndOfSupport.ISO(), "2027-09-30")
+	rig.Equal(t, "end of support", f.Live().EndOfSupport.ISO(), "2027-09-30")
 	_, err := f.complete("")
-	fails(t, err, fault.Unchecked, "instanceGroupManagers")
+	rig.Fails(t, err, fault.Unchecked, "instanceGroupManagers")
 }
 
 func TestAccessUsesTheNameWhereThereIsNoAddress(t *testing.T) {
 	f := newFixture(t)
 	f.api.AddCluster("prod", "", "1.36")
 	f.api.Edit("prod", func(c *pb.Cluster) { c.ControlPlaneEndpointsConfig.IpEndpointsConfig.Enabled = new(false) })
-	access, err := f.Access(t.Context(), f.live())
+	access, err := f.Access(t.Context(), f.Live())
 	rig.Check(t, err)
-	equal(t, "access by name", strings.HasSuffix(access.Server, ".gke.invalid") && access.CA == nil, true)
+	rig.Equal(t, "access by name", strings.HasSuffix(access.Server, ".gke.invalid") && access.CA == nil, true)
 }
 
 func TestLeftoversLeaveOutWhatIsNotTheClustersOwn(t *testing.T) {
@@ -84,15 +84,15 @@ func TestLeftoversLeaveOutWhatIsNotTheClustersOwn(t *testing.T) {
 	f.api.Put("zones/us-central1-a/disks/earlier", map[string]any{"labels": labels("goog-gke-volume", gke.Region), "creationTimestamp": "2001-01-01T00:00:00.000-08:00"})
 	f.api.Put("global/snapshots/backup", map[string]any{"sourceDisk": volume})
 	f.api.Put("global/snapshots/csi", map[string]any{"sourceDisk": volume, "description": `{"storage.gke.io/created-by":"pd.csi.storage.gke.io"}`})
-	leftovers, err := f.Leftovers(t.Context(), f.live())
+	leftovers, err := f.Leftovers(t.Context(), f.Live())
 	rig.Check(t, err)
 	var ids []string
 	for _, leftover := range leftovers {
 		ids = append(ids, leftover.ID)
 	}
-	equal(t, "leftovers", ids, []string{balancer, volume, "projects/" + gke.Project + "/global/snapshots/csi"})
+	rig.Equal(t, "leftovers", ids, []string{balancer, volume, "projects/" + gke.Project + "/global/snapshots/csi"})
 
 	rig.Check(t, f.DeleteLeftover(t.Context(), leftovers[0]))
 	inventory := strings.Join(f.api.Inventory(), "\n")
-	equal(t, "parts of the load balancer remain", strings.Contains(inventory, "firewall") || strings.Contains(inventory, "targetPool"), false)
+	rig.Equal(t, "parts of the load balancer remain", strings.Contains(inventory, "firewall") || strings.Contains(inventory, "targetPool"), false)
 }

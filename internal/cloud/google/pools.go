@@ -2,7 +2,6 @@ package google
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -120,7 +119,7 @@ func valuesOfPool(c *spec.Cluster, i int, live *cloud.Live) (poolValues, error) 
 	g, pool := settingsOf(c), c.Pools[i]
 	values := poolValues{
 		Zones: poolZones(g, pool), MachineType: pool.Size, ImageType: strings.ToUpper(pool.Image), DiskGB: pool.DiskGB, Spot: pool.Spot,
-		ServiceAccount: orNull(g.Pools[pool.Name].ServiceAccount), ResourceLabels: copyOf(pool.Tags),
+		ServiceAccount: orNull(g.Pools[pool.Name].ServiceAccount), ResourceLabels: cloud.Merged(pool.Tags),
 		Taints: []taintValues{},
 	}
 	if len(pool.Labels) > 0 {
@@ -195,12 +194,6 @@ func freeName(key string, cluster *pb.Cluster) string {
 		name = key[:min(len(key), longestStem)] + "-" + cloud.Fingerprint(key, strconv.Itoa(n))
 	}
 	return name
-}
-
-func copyOf(labels map[string]string) map[string]string {
-	copied := map[string]string{}
-	maps.Copy(copied, labels)
-	return copied
 }
 
 func taintEffects() []string { return []string{"", "NoSchedule", "PreferNoSchedule", "NoExecute"} }

@@ -31,10 +31,10 @@ func TestCountsAreTotalsOverAllZones(t *testing.T) {
 				t.Fatalf("%d to %d nodes in %d zones start with %d", least, *pool.Max, len(zones), start)
 			}
 		case least > len(zones) && least%len(zones) != 0:
-			fails(t, err, fault.Refused)
+			rig.Fails(t, err, fault.Refused)
 		default:
 			rig.Check(t, err)
-			equal(t, "nodes", *values.Count*spread, least)
+			rig.Equal(t, "nodes", *values.Count*spread, least)
 		}
 	}
 }
@@ -67,21 +67,21 @@ func TestOnlyAPoolThatMustBeReplacedGetsANewName(t *testing.T) {
 	f.addCluster("1.36", ownPool("web", "web"), &pb.NodePool{Name: "adopted", InitialNodeCount: 1})
 	const zones = "\ngoogle: {zones: [us-central1-a]}"
 	for change, replaced := range map[string]bool{"size: e2-standard-8": false, "disk_gb: 200": false, "spot: true": true, "size: t2a-standard-2": true} {
-		equal(t, change+" replaces", f.pool("node_pools: [{name: web, count: 3, "+change+"}]"+zones, "web").Name != "web", replaced)
+		rig.Equal(t, change+" replaces", f.pool("node_pools: [{name: web, count: 3, "+change+"}]"+zones, "web").Name != "web", replaced)
 	}
-	equal(t, "an adopted pool's labels", f.pool("", "adopted").ResourceLabels, map[string]string{})
+	rig.Equal(t, "an adopted pool's labels", f.pool("", "adopted").ResourceLabels, map[string]string{})
 	_, err := f.complete("node_pools: [{name: adopted, count: 3, spot: true}]")
-	fails(t, err, fault.Refused, "Add a pool with another name")
+	rig.Fails(t, err, fault.Refused, "Add a pool with another name")
 
 	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[0].Status = pb.NodePool_ERROR })
-	equal(t, "a failed pool is replaced", strings.HasPrefix(f.pool("", "web").Name, "web-"), true)
+	rig.Equal(t, "a failed pool is replaced", strings.HasPrefix(f.pool("", "web").Name, "web-"), true)
 	f.api.Edit("prod", func(c *pb.Cluster) { c.CurrentMasterVersion = "1.37.0-gke.1" })
-	equal(t, "a pool whose upgrade failed", f.pool("", "web").Name, "web")
+	rig.Equal(t, "a pool whose upgrade failed", f.pool("", "web").Name, "web")
 }
 
 func (f *fixture) chores(text string) []cloud.Chore {
 	f.t.Helper()
-	chores, err := f.Chores(f.t.Context(), f.cluster(text), f.live())
+	chores, err := f.Chores(f.t.Context(), f.cluster(text), f.Live())
 	rig.Check(f.t, err)
 	return chores
 }
@@ -91,27 +91,27 @@ func TestTaintsChangeInPlace(t *testing.T) {
 	pool := ownPool("web", "web")
 	pool.Config.Taints = []*pb.NodeTaint{{Key: "nvidia.com/gpu", Value: "present", Effect: pb.NodeTaint_NO_SCHEDULE}}
 	f.addCluster("1.36", pool)
-	equal(t, "chores for a taint that GKE added", len(f.chores("node_pools: [{name: web, count: 3}]")), 0)
+	rig.Equal(t, "chores for a taint that GKE added", len(f.chores("node_pools: [{name: web, count: 3}]")), 0)
 	for _, taints := range []string{"[{key: b, effect: NoExecute}, {key: a, value: x, effect: PreferNoSchedule}]", "[]"} {
 		text := "node_pools: [{name: web, count: 3, taints: " + taints + "}]"
 		rig.Check(t, f.chores(text)[0].Do(t.Context()))
-		equal(t, "chores once it is done", len(f.chores(text)), 0)
+		rig.Equal(t, "chores once it is done", len(f.chores(text)), 0)
 	}
 }
 
 func TestStrayPoolsGoOnlyOnceTheStatesOwnRuns(t *testing.T) {
 	f := newFixture(t)
 	f.addCluster("1.36", ownPool("default-pool", initialPool), ownPool("web", "web"), ownPool("web-1111", "web"))
-	live := f.live()
+	live := f.Live()
 	live.SavedID = func(string) string { return live.ID + "/nodePools/web-1111" }
 	chores, err := f.Chores(t.Context(), f.cluster(""), live)
 	rig.Check(t, err)
 	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[2].Status = pb.NodePool_ERROR })
-	fails(t, chores[0].Do(t.Context()), fault.Failed, "pool web is kept")
+	rig.Fails(t, chores[0].Do(t.Context()), fault.Failed, "pool web is kept")
 	f.api.Edit("prod", func(c *pb.Cluster) { c.NodePools[2].Status = pb.NodePool_RUNNING })
 	for _, chore := range chores {
 		rig.Check(t, chore.Do(t.Context()))
 	}
 	pools := f.api.Clusters()[0].Pools
-	equal(t, "pools", []any{len(pools), pools[0].Name}, []any{1, "web-1111"})
+	rig.Equal(t, "pools", []any{len(pools), pools[0].Name}, []any{1, "web-1111"})
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/poll"
 )
 
 const (
@@ -116,10 +117,8 @@ func ask[T any](ctx context.Context, s *session, what string, call func(context.
 		if !again || attempt == attempts || time.Until(deadline) <= wait {
 			return result, s.explain(what, err)
 		}
-		select {
-		case <-ctx.Done():
-			return result, s.explain(what, cmp.Or(context.Cause(ctx), err))
-		case <-time.After(wait):
+		if poll.Sleep(ctx, wait) != nil {
+			return result, s.explain(what, context.Cause(ctx))
 		}
 	}
 }

@@ -24,7 +24,7 @@ func TestFloorMovesOnlyWhenAskedAndNeverPastTheCluster(t *testing.T) {
 		{"edited", runs, ""},
 	} {
 		live := &cloud.Live{Version: versions.MustParse(runs), Native: &pb.Cluster{ResourceLabels: map[string]string{floorLabel: test.label}}}
-		equal(t, test.label, versionFloor(live, versions.MustParse(test.want)).String(), test.floor)
+		rig.Equal(t, test.label, versionFloor(live, versions.MustParse(test.want)).String(), test.floor)
 	}
 }
 
@@ -32,12 +32,12 @@ func TestNextVersionStaysInTheClustersChannel(t *testing.T) {
 	f := newFixture(t)
 	f.api.AddCluster("prod", "", "1.35")
 	f.api.OfferIn(pb.ReleaseChannel_REGULAR, "1.35.9-gke.1", "1.35.10-gke.1")
-	_, err := f.NextVersion(t.Context(), f.live(), versions.MustParse("1.36"))
-	fails(t, err, fault.Refused, "regular channel", "offers 1.35")
+	_, err := f.NextVersion(t.Context(), f.Live(), versions.MustParse("1.36"))
+	rig.Fails(t, err, fault.Refused, "regular channel", "offers 1.35")
 	for target, want := range map[string]string{"1.35.9": "1.35.9-gke.1", "1.35": "", "1.34": ""} {
-		next, err := f.NextVersion(t.Context(), f.live(), versions.MustParse(target))
+		next, err := f.NextVersion(t.Context(), f.Live(), versions.MustParse(target))
 		rig.Check(t, err)
-		equal(t, target, next.String(), want)
+		rig.Equal(t, target, next.String(), want)
 	}
 }
 
@@ -45,9 +45,9 @@ func TestReadinessStopsAtWhatTheTargetDrops(t *testing.T) {
 	f := newFixture(t)
 	f.addCluster("1.33", &pb.NodePool{Name: "old", Config: &pb.NodeConfig{EffectiveCgroupMode: pb.NodeConfig_EFFECTIVE_CGROUP_MODE_V1}})
 	for minor, want := range map[string]int{"1.34": 0, "1.35": 1} {
-		findings, err := f.Readiness(t.Context(), f.cluster(""), f.live(), versions.MustParse(minor).Minor)
+		findings, err := f.Readiness(t.Context(), f.cluster(""), f.Live(), versions.MustParse(minor).Minor)
 		rig.Check(t, err)
-		equal(t, "blockers of "+minor, len(finding.AtLeast(findings, finding.SeverityError)), want)
+		rig.Equal(t, "blockers of "+minor, len(finding.AtLeast(findings, finding.SeverityError)), want)
 	}
 }
 
@@ -62,25 +62,25 @@ func TestPoolsAreUpgradedOneAtATime(t *testing.T) {
 	f := trailingPools(t)
 	f.api.SetOperationTime(time.Hour)
 	for range 3 {
-		rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+		rig.Check(t, f.UpgradeNodes(t.Context(), f.Live()))
 		f.login()
 	}
-	pools := f.live().Pools
-	equal(t, "health", []cloud.Health{pools[0].Health, pools[1].Health}, []cloud.Health{cloud.Updating, cloud.Running})
+	pools := f.Live().Pools
+	rig.Equal(t, "health", []cloud.Health{pools[0].Health, pools[1].Health}, []cloud.Health{cloud.Updating, cloud.Running})
 }
 
 func TestFailedPoolUpgradeIsReportedAndCanBeResumed(t *testing.T) {
 	f := trailingPools(t)
 	f.api.FailNext(pb.Operation_UPGRADE_NODES, "Insufficient quota to surge")
-	rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+	rig.Check(t, f.UpgradeNodes(t.Context(), f.Live()))
 	for range 2 {
-		fails(t, f.UpgradeNodes(t.Context(), f.live()), fault.Failed, "upgrade pool a", "Insufficient quota")
+		rig.Fails(t, f.UpgradeNodes(t.Context(), f.Live()), fault.Failed, "upgrade pool a", "Insufficient quota")
 	}
 	f.login()
 	for range 2 {
-		rig.Check(t, f.UpgradeNodes(t.Context(), f.live()))
+		rig.Check(t, f.UpgradeNodes(t.Context(), f.Live()))
 	}
-	for _, pool := range f.live().Pools {
-		equal(t, pool.Name, pool.Version.String(), gke.Build("1.36"))
+	for _, pool := range f.Live().Pools {
+		rig.Equal(t, pool.Name, pool.Version.String(), gke.Build("1.36"))
 	}
 }

@@ -33,7 +33,7 @@ func (s *session) Values(_ context.Context, c *spec.Cluster, live *cloud.Live, w
 	if err != nil {
 		return nil, err
 	}
-	labels := copyOf(c.Tags)
+	labels := cloud.Merged(c.Tags)
 	floor := versionFloor(live, want.ControlPlane).String()
 	if floor != "" {
 		labels[floorLabel] = strings.ReplaceAll(floor, ".", "_")

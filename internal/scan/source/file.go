@@ -30,8 +30,8 @@ const (
 	maxNesting        = 500
 )
 
-// ErrTooLarge comes with the first MaxBytes of a longer file.
-var ErrTooLarge = errors.New("it is larger than the limit of 8 MiB")
+// errTooLarge comes with the first MaxBytes of a longer file.
+var errTooLarge = errors.New("it is larger than the limit of 8 MiB")
 
 // Kind is a file's role, which its name tells.
 type Kind int
@@ -120,7 +120,7 @@ func ReadInto(buffer *bytes.Buffer, path string) ([]byte, error) {
 		return nil, err
 	}
 	if buffer.Len() > MaxBytes {
-		return buffer.Bytes(), ErrTooLarge
+		return buffer.Bytes(), errTooLarge
 	}
 	return textfile.Decode(buffer.Bytes())
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kfctl/kfctl/test/standin"
 )
 
 const (
@@ -105,12 +107,11 @@ func (c *Cloud) routeCompute(mux *http.ServeMux) {
 }
 
 func page(r *http.Request, items []object) object {
-	from, _ := strconv.Atoi(r.URL.Query().Get("pageToken"))
-	items = items[min(from, len(items)):]
-	if len(items) > pageSize {
-		return object{"items": items[:pageSize], "nextPageToken": strconv.Itoa(from + pageSize)}
+	items, next := standin.Page(items, r.URL.Query().Get("pageToken"), pageSize)
+	if next == "" {
+		return object{"items": items}
 	}
-	return object{"items": items}
+	return object{"items": items, "nextPageToken": next}
 }
 
 func (c *Cloud) matching(match func(collection string) bool) []object {
