@@ -84,6 +84,11 @@ func (a *App) draft(console event.Console, request CreateRequest) (job cluster.J
 		}
 		request.Cloud, request.Name = policy.Name, cmp.Or(request.Name, "kfctl-"+policy.Name)
 	}
+	if request.Name != "" {
+		if err := spec.CheckName(request.Name); err != nil {
+			return job, false, err
+		}
+	}
 	store := a.Store(file)
 	c, err := store.Load(request.Name)
 	isNew = errors.Is(err, fs.ErrNotExist)
@@ -120,9 +125,6 @@ func (r CreateRequest) newSpec(store spec.Store) (*spec.Cluster, error) {
 	c.Region, c.Project, c.State = r.Region, r.Project, r.State
 	if r.Size != "" || r.Nodes != 0 {
 		c.Pools = []spec.Pool{{Name: "default", Size: r.Size, Count: new(cmp.Or(r.Nodes, DefaultNodes))}}
-	}
-	if r.Nodes < 0 {
-		return nil, fault.Invalid("--nodes is %d", r.Nodes).Fix("Give at least 1.")
 	}
 	if r.Kubernetes != "" {
 		if c.Kubernetes, err = versions.Parse(r.Kubernetes); err != nil {

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/textfile"
 	"github.com/kfctl/kfctl/internal/versions"
 )
@@ -30,9 +33,12 @@ func (a *App) Init(ctx context.Context, named []string) (InitResult, error) {
 		return InitResult{}, err
 	}
 	file, err := versions.Load(versions.FileName, a.Calendar)
+	var hidden string
 	if errors.Is(err, fs.ErrNotExist) {
 		file = versions.Empty()
-	} else if err != nil {
+		hidden, err = pinsAbove()
+	}
+	if err != nil {
 		return InitResult{}, err
 	}
 	clouds = slices.DeleteFunc(clouds, func(name string) bool {
@@ -42,6 +48,9 @@ func (a *App) Init(ctx context.Context, named []string) (InitResult, error) {
 	auditor := a.Auditor(file)
 	if len(clouds) == 0 {
 		return InitResult{Path: file.Path, Report: auditor.Report(nil)}, nil
+	}
+	if hidden != "" {
+		auditor.Note("In this folder and below, this file takes the place of %s and its clusters.", hidden)
 	}
 	wanted := make([]versions.Pin, len(clouds))
 	for i, name := range clouds {
@@ -53,6 +62,25 @@ func (a *App) Init(ctx context.Context, named []string) (InitResult, error) {
 	added := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
 	result := InitResult{Path: file.Path, Pinned: clouds, Report: auditor.Report(auditor.Pins(ctx, file, added))}
 	return result, textfile.Write(file.Path, file.Raw(), textfile.Public)
+}
+
+// pinsAbove is the versions.yaml that a new one in the working folder would hide. Among its clusters, that is a mistake.
+func pinsAbove() (string, error) {
+	above, err := versions.Locate()
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	root := filepath.Dir(above)
+	if way, err := filepath.Rel(filepath.Join(here, root, spec.Folder), here); err == nil && filepath.IsLocal(way) {
+		return "", fault.Invalid("this folder is among the clusters of %s, which a new file here would hide", above).Fix("Run it beside that file: kfctl -C %s init", root)
+	}
+	return above, nil
 }
 
 // withNewPins chooses a version for each pin and returns the file with them. It writes nothing.

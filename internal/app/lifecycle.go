@@ -155,7 +155,7 @@ func (a *App) Token(ctx context.Context, cloudName, region, id string) (cloud.To
 // MoveState moves a cluster's state to an empty place.
 func (a *App) MoveState(ctx context.Context, console event.Console, request ClusterRequest, to string) error {
 	if to == "" {
-		return fault.Invalid("--to is empty").Fix("Give local, or an s3://, gs:// or postgres:// URL.")
+		return fault.Invalid("no place is named").Fix("Add --to and local, or an s3://, gs:// or postgres:// URL.")
 	}
 	return a.withJob(console, request, func(job cluster.Job) (cluster.Outcome, error) { return job.MoveState(ctx, to) })
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/finding"
@@ -31,6 +32,8 @@ type Cluster struct {
 	Held     bool
 	Presence Presence
 	Live     *cloud.Live
+	// Elsewhere is another region that has a cluster of this name, when this one is absent.
+	Elsewhere string
 	// Findings are those of the control plane, of each pool on another minor, and of the hold, in that order.
 	Findings []finding.Finding
 }
@@ -161,15 +164,24 @@ func (a *Auditor) judgeHold(ctx context.Context, c Cluster) finding.Finding {
 // Findings joins the clusters' findings, and notes what extended support adds to the bill.
 func (a *Auditor) Findings(clusters []Cluster) []finding.Finding {
 	var findings []finding.Finding
+	var absent []string
 	var total, count int
 	for _, c := range clusters {
 		findings = append(findings, c.Findings...)
-		if c.Presence == Absent {
-			a.Note("%s has a cluster.yaml but is not running; kfctl apply %s creates it.", c.Name, c.Name)
+		if c.Elsewhere != "" {
+			a.Note("%s is not running in %s, so it was not judged. A cluster of that name runs in %s: check the region at %s:%d.",
+				c.Name, c.Region, c.Elsewhere, filepath.ToSlash(c.Spec.Path), c.Spec.Line("region"))
+		} else if c.Presence == Absent {
+			absent = append(absent, c.Name)
 		}
 		if c.Live != nil && c.Findings[0].Surcharge > 0 {
 			total, count = total+c.Findings[0].Surcharge, count+1
 		}
+	}
+	if len(absent) == 1 {
+		a.Note("%s has a cluster.yaml but is not running; kfctl apply %s creates it.", absent[0], absent[0])
+	} else if len(absent) > 1 {
+		a.Note("These have a cluster.yaml but are not running: %s. kfctl apply NAME creates one.", strings.Join(absent, ", "))
 	}
 	if total > 0 {
 		a.Note("Extended support adds about $%d a month in all, on %d of the clusters.", total, count)

@@ -124,6 +124,8 @@ func (a *Auditor) find(ctx context.Context, c Cluster, named func() ([]cloud.Liv
 		c.Presence = Absent
 		if c.Live = inRegion(lives, c.Region); c.Live != nil {
 			c.Presence = Present
+		} else if len(lives) > 0 {
+			c.Elsewhere = lives[0].Region
 		}
 	}
 	return c

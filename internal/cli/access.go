@@ -29,7 +29,7 @@ func (c *cli) tokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "token --cloud CLOUD --region REGION --cluster ID",
 		Short: "Print a short-lived credential; kubeconfigs run this",
-		Args:  arguments(cobra.NoArgs),
+		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			token, err := c.app.Token(cmd.Context(), cloud, region, id)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/app"
 	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
 )
 
 func (c *cli) placeFlags(cmd *cobra.Command, request *app.CreateRequest) {
@@ -28,9 +29,15 @@ func (c *cli) createCommand() *cobra.Command {
 			"a terminal, it opens a form.",
 		Example: "  kfctl create --cloud digitalocean\n  kfctl create prod --cloud aws --region eu-west-1 --state s3://acme-state/kfctl\n" +
 			"  kfctl create prod --cloud google --no-apply",
-		Args:              arguments(cobra.MaximumNArgs(1)),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			switch {
+			case request.DryRun && request.NoApply:
+				return fault.Invalid("--dry-run writes nothing, and --no-apply writes the files").Fix("Give one of the two.")
+			case cmd.Flags().Changed("nodes") && request.Nodes < 1:
+				return fault.Invalid("--nodes is %d", request.Nodes).Fix("Give at least 1.")
+			}
 			request.Name, request.Yes = strings.Join(args, ""), c.yes
 			if request.Cloud == "" && c.interactive() && !slices.Contains(c.clusterNames(), request.Name) {
 				if request, err = c.createForm(cmd, request); err != nil {
@@ -48,7 +55,6 @@ func (c *cli) createCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Kubernetes, "kubernetes", "", "hold this cluster at a `VERSION` apart from its cloud's pin")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the plan and the cluster.yaml; write and create nothing")
 	cmd.Flags().BoolVar(&request.NoApply, "no-apply", false, "write the files and stop, to edit or review them before kfctl apply")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "no-apply")
 	c.completeFlag(cmd, "kubernetes", c.minorNames)
 	c.planFlags(cmd, &request.ClusterRequest)
 	return cmd

@@ -13,7 +13,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Short: "Check that this machine is ready",
 		Long: "Check Terraform, each cloud's login and its permission to list versions, the state backends, and kubectl and\n" +
 			"Helm on PATH. Those two never change the exit code.",
-		Args: arguments(cobra.NoArgs),
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return c.findings(func() (finding.Report, error) { return c.app.Doctor(cmd.Context(), clouds) })
 		},

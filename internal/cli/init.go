@@ -19,7 +19,7 @@ func (c *cli) initCommand() *cobra.Command {
 			"With --ci, also write the scheduled audit, which builds kfctl from one commit of --source. In an audit that\n" +
 			"exists, only that source and commit change.",
 		Example: "  kfctl init\n  kfctl init --cloud aws --cloud google\n  kfctl init --ci github --source https://github.com/acme/kfctl@main",
-		Args:    arguments(cobra.NoArgs),
+		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, err := c.format(report.Table, report.JSON)
 			if err != nil {

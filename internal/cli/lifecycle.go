@@ -14,7 +14,7 @@ import (
 
 // clusterCommand makes a command of long work on the cluster that its one argument names.
 func (c *cli) clusterCommand(cmd *cobra.Command, request *app.ClusterRequest, work func(context.Context, event.Console) error) *cobra.Command {
-	cmd.Args = arguments(cobra.ExactArgs(1))
+	cmd.Args = arguments(1, 1)
 	cmd.ValidArgsFunction = c.firstArgument(c.clusterNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Name, request.Yes = args[0], c.yes
@@ -97,7 +97,7 @@ func (c *cli) upgradeCommand() *cobra.Command {
 	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Upgrade(ctx, console, request) })
 	c.minorFlag(cmd, &request.To, "go to this `MINOR` in place of the pin")
 	cmd.Flags().BoolVar(&request.IgnoreBlockers, "ignore-blockers", false, "go ahead although something is known to break")
-	cmd.Flags().DurationVar(&request.WaitLimit, "timeout", cluster.DefaultWaitLimit, "how long to wait for the cloud to report each step")
+	cmd.Flags().DurationVar(&request.WaitLimit, "timeout", cluster.DefaultWaitLimit, "wait this `DURATION` for the cloud to report each step")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the route and what blocks it, and change nothing")
 	stateFlag(cmd, &request.ClusterRequest)
 	c.renderFlags(cmd, &request.ClusterRequest)
@@ -107,14 +107,15 @@ func (c *cli) upgradeCommand() *cobra.Command {
 func (c *cli) destroyCommand() *cobra.Command {
 	var request app.DestroyRequest
 	cmd := c.clusterCommand(&cobra.Command{
-		Use:   "destroy NAME",
-		Short: "Delete a cluster, and say what still bills",
+		Use:        "destroy NAME",
+		SuggestFor: []string{"delete", "remove", "rm"},
+		Short:      "Delete a cluster, and say what still bills",
 		Long: "List what goes and ask for the cluster's name. Load balancers that Kubernetes made are removed first, and\n" +
 			"volumes are kept. After a failure, run it again: the state is kept until it is empty.",
 	}, &request.ClusterRequest, func(ctx context.Context, console event.Console) error { return c.app.Destroy(ctx, console, request) })
 	cmd.Flags().BoolVar(&request.DeleteVolumes, "delete-volumes", false, "also delete the volumes and snapshots that Kubernetes made, with their data")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "list what would go, and change nothing")
-	cmd.Flags().DurationVar(&request.Timeout, "timeout", 10*time.Minute, "how long to wait for a load balancer, volume or network to be let go")
+	cmd.Flags().DurationVar(&request.Timeout, "timeout", 10*time.Minute, "wait this `DURATION` for a load balancer, volume or network to be let go")
 	stateFlag(cmd, &request.ClusterRequest)
 	return cmd
 }

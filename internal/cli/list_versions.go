@@ -18,7 +18,7 @@ func (c *cli) listVersionsCommand() *cobra.Command {
 		Long: "Draw each minor that a cloud offers on a timeline, with today and the pin marked. With no login for a cloud,\n" +
 			"the built-in calendar says what it supports. With -o ics, write the pins' deadlines for a calendar program.",
 		Example: "  kfctl versions list\n  kfctl versions list --cloud aws -o json\n  kfctl versions list -o ics > kubernetes.ics",
-		Args:    arguments(cobra.NoArgs),
+		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, err := c.format(report.Table, report.JSON, report.ICS)
 			if err != nil {

@@ -57,6 +57,7 @@ func (c *cli) runManifests(cmd *cobra.Command, work func(context.Context, event.
 	flags.StringVar(&request.Kubeconfig, "kubeconfig", "", "`FILE` that holds --context")
 	flags.StringVar(&request.Context, "context", "", "`NAME` of a context; the current one is never assumed")
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "`NAME` of the namespace for objects that name none (default: the context's)")
+	c.completeFlag(cmd, "cluster", c.clusterNames)
 	c.manifestFlags(cmd, &request.Options)
 	cmd.RunE = func(cmd *cobra.Command, more []string) error {
 		// A shell turns -f *.yaml into one flag and further arguments.

@@ -35,6 +35,10 @@ type cli struct {
 func (p Program) Run(ctx context.Context, args []string) fault.Code {
 	root := p.Command()
 	root.SetArgs(args)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		needSubcommand(completion)
+	}
 	err := root.ExecuteContext(ctx)
 	if code, reported := errors.AsType[exit](err); reported {
 		return fault.Code(code)
@@ -76,13 +80,14 @@ func (p Program) Command() *cobra.Command {
 		Long: "kfctl checks your pinned Kubernetes versions against each cloud, warns before their support ends,\n" +
 			"and creates, upgrades and destroys clusters through Terraform. With no command, on a terminal, it opens the dashboard.",
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
+		Args:              noOtherCommand,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.open(cmd) },
 		RunE:              func(cmd *cobra.Command, _ []string) error { return c.dashboard(cmd) },
 	}
 	root.SetIn(p.In)
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	c.commonFlags(root)
 	c.clockFlags(root.Flags())
 	c.liveFlags(root.Flags())
@@ -107,28 +112,4 @@ func addGroup(parent *cobra.Command, title string, commands ...*cobra.Command) {
 		command.GroupID = title
 		parent.AddCommand(command)
 	}
-}
-
-// parentCommand only holds others. A mistyped one is an error, so that a script does not pass on it.
-func parentCommand(name, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{
-		Use: name, Short: short, Args: arguments(cobra.NoArgs),
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	parent.AddCommand(commands...)
-	return parent
-}
-
-// arguments gives a check of the arguments its remedy.
-func arguments(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
-			return usageError(cmd, err)
-		}
-		return nil
-	}
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fault.Invalid("%w", err).Fix("Usage: %s\nSee %s --help.", cmd.UseLine(), cmd.CommandPath())
 }

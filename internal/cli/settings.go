@@ -39,6 +39,8 @@ func (c *cli) commonFlags(root *cobra.Command) {
 	flags.StringVar(&c.options.Terraform, "terraform", "", "`PATH` of Terraform or OpenTofu (default: the one on PATH)")
 	flags.StringVar(&c.options.Templates, "templates", "", "`DIR` of Terraform templates to use in place of the built-in ones")
 	c.outputFlag(root)
+	c.completeFlag(root, "log-level", func() []string { return []string{"debug", "info", "warn", "error"} })
+	_ = errors.Join(root.MarkPersistentFlagDirname("directory"), root.MarkPersistentFlagDirname("templates")) // both exist
 }
 
 // clockFlags belong on every command that gives a verdict.
@@ -126,7 +128,7 @@ func layer(cmd *cobra.Command) (ignored []string, err error) {
 		}
 		for _, value := range valuesOf(config, flag.Name) {
 			if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
-				err = fault.Invalid("%w", bad).Fix("Mend KFCTL_%s, or %s in %s.",
+				err = fault.Invalid("%w", plainValueError(bad)).Fix("Mend KFCTL_%s, or %s in %s.",
 					strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")), flag.Name, config.ConfigFileUsed())
 			}
 		}

@@ -15,7 +15,7 @@ func (c *cli) addVersion(root *cobra.Command) {
 	root.AddCommand(&cobra.Command{
 		Use:   "version",
 		Short: "Show kfctl's own version and commit",
-		Args:  arguments(cobra.NoArgs),
+		Args:  arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
 			format, err := c.format(report.Table, report.JSON)
 			if err != nil {

@@ -50,7 +50,7 @@ func (c catalog) rejectKind(o *object) {
 			Fix("Move the object to a version that the cluster serves.")
 		return
 	}
-	o.reject(fault.Failed, fieldPath{"kind"}, "neither the cluster nor a CRD in these files defines it in %s%s", o.GetAPIVersion(), suggest(o.GetKind(), kinds)).
+	o.reject(fault.Failed, fieldPath{"kind"}, "neither the cluster nor a CRD in these files defines it in %s%s", o.GetAPIVersion(), fault.Suggest(o.GetKind(), kinds)).
 		Fix("Check the spelling of apiVersion and kind, or add the CustomResourceDefinition.")
 }
 

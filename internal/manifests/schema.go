@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kfctl/kfctl/internal/fault"
@@ -138,7 +137,7 @@ func (s *objectSchema) walkFields(rule *shape, fields map[string]any, path field
 		case rule.Additional.shape != nil:
 			found = append(found, s.walk(rule.Additional.shape, fields[name], path.field(name))...)
 		case !ofEveryObject && !rule.Open && (len(rule.Properties) > 0 || s.fromCRD && rule.Type == "object"):
-			text := "unknown field" + suggest(name, slices.Sorted(maps.Keys(rule.Properties)))
+			text := "unknown field" + fault.Suggest(name, slices.Sorted(maps.Keys(rule.Properties)))
 			found = append(found, violation{path.field(name), text, "Check the field's spelling and indentation, or remove it.", true})
 		}
 	}
@@ -170,19 +169,6 @@ func (s *shape) refuses(value any) string {
 		}
 	}
 	return ""
-}
-
-func suggest(name string, known []string) string {
-	best, distance := "", 3
-	for _, candidate := range known {
-		if d := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil); d < distance && d < len(name)/2 {
-			best, distance = candidate, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return "; did you mean " + best + "?"
 }
 
 func typeOf(value any) string {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,6 +18,9 @@ import (
 	"github.com/kfctl/kfctl/internal/yamlfile"
 )
 
+// Folder holds the clusters.
+const Folder = "clusters"
+
 // Store is the clusters/ folder beside versions.yaml.
 type Store struct {
 	Root     string // the folder of versions.yaml
@@ -27,12 +31,12 @@ type Store struct {
 
 // Path is where a cluster's file belongs.
 func (s Store) Path(name string) string {
-	return filepath.Join(s.Root, "clusters", name, "cluster.yaml")
+	return filepath.Join(s.Root, Folder, name, "cluster.yaml")
 }
 
 // Names lists the folders that hold a cluster.yaml.
 func (s Store) Names() ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(s.Root, "clusters"))
+	entries, err := os.ReadDir(filepath.Join(s.Root, Folder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -52,17 +56,39 @@ func (s Store) New(name, cloud string) (*Cluster, error) {
 
 // Load reads a cluster's file. The error matches fs.ErrNotExist if there is none.
 func (s Store) Load(name string) (*Cluster, error) {
-	if err := CheckName(name); err != nil {
-		return nil, err
+	if CheckName(name) != nil {
+		return nil, s.misnamed(name)
 	}
 	doc, err := yamlfile.Load(s.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Invalid("%w", fs.ErrNotExist).At(s.Path(name), 0).
-			Fix("kfctl list shows the clusters here; kfctl create %s --cloud CLOUD makes this one.", name)
+		return nil, s.missing(name)
 	} else if err != nil {
 		return nil, err
 	}
 	return s.Decode(name, doc)
+}
+
+func (s Store) misnamed(name string) error {
+	names, _ := s.Names()
+	bad := fault.Invalid("%w", errors.Unwrap(CheckName(name)))
+	switch base := strings.ToLower(filepath.Base(name)); {
+	case slices.Contains(names, name):
+		return bad.At(s.Path(name), 0).Fix("Rename its folder. " + nameRule)
+	case slices.Contains(names, base):
+		return bad.Fix("Give the name alone: %s", base)
+	}
+	return bad.Fix("kfctl list shows the clusters here.")
+}
+
+func (s Store) missing(name string) error {
+	// This is not fs.ErrNotExist, or create would make a default cluster in place of the one that was meant.
+	short := strings.TrimSuffix(s.Path(name), ".yaml") + ".yml"
+	if _, err := os.Stat(short); err == nil {
+		return fault.Invalid("kfctl reads only cluster.yaml").At(short, 0).Fix("Rename the file.")
+	}
+	names, _ := s.Names()
+	return fault.Invalid("%w%s", fs.ErrNotExist, fault.Suggest(name, names)).At(s.Path(name), 0).
+		Fix("kfctl list shows the clusters here; kfctl create %s --cloud CLOUD makes this one.", name)
 }
 
 // Decode is Load for a parsed document.

@@ -2,6 +2,7 @@ package versions
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 	"maps"
 	"path"
@@ -113,7 +114,9 @@ func LoadCalendar(files ...string) (Calendar, error) {
 
 func (c Calendar) add(file string) error {
 	doc, err := yamlfile.Load(file)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Invalid("%w", fs.ErrNotExist).At(file, 0).Fix("Give --calendar a file of dates, relative to the working folder.")
+	} else if err != nil {
 		return err
 	}
 	var added struct {

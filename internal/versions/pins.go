@@ -91,8 +91,11 @@ func Locate() (string, error) {
 			return path, err
 		}
 		if dir == filepath.Dir(dir) {
-			return "", fault.Invalid("%s: %w in this folder or above it", FileName, fs.ErrNotExist).
-				Fix("Write one with kfctl init, or audit existing Terraform with kfctl versions scan.")
+			missing := fault.Invalid("%s: %w in this folder or above it", FileName, fs.ErrNotExist)
+			if _, err := os.Stat("versions.yml"); err == nil {
+				return "", missing.Fix("If versions.yml holds your pins, rename it to %s.", FileName)
+			}
+			return "", missing.Fix("Write one with kfctl init, or audit existing Terraform with kfctl versions scan.")
 		}
 	}
 }

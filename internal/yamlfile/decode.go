@@ -154,7 +154,8 @@ func (d *decoder) structure(node *yaml.Node, path string, fields map[string]refl
 	return d.pairs(node, path, fold, func(key *yaml.Node, name, childPath string, value *yaml.Node) error {
 		field, known := fields[name]
 		if !known {
-			return d.fail(key, "unknown key %q", childPath).Fix("The keys here are %s.", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+			keys := slices.Sorted(maps.Keys(fields))
+			return d.fail(key, "unknown key %q%s", childPath, fault.Suggest(name, keys)).Fix("The keys here are %s.", strings.Join(keys, ", "))
 		}
 		return d.value(value, childPath, field)
 	})

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -50,7 +51,7 @@ func Parse(path string, raw []byte) (*Document, error) {
 		case errors.Is(err, io.EOF):
 			return doc, doc.checkSchema()
 		case err != nil:
-			return nil, SyntaxError(path, err)
+			return nil, cmp.Or(pasted(path, raw), SyntaxError(path, err))
 		case isNull(node.Content[0]):
 		case seen:
 			return nil, fault.Invalid("a second YAML document").At(path, node.Line).Fix("Remove the --- and keep one document.")
@@ -66,6 +67,19 @@ func SyntaxError(path string, err error) *fault.Error {
 	line, _ := strconv.Atoi(parts[1])
 	return fault.Invalid("not valid YAML: %s", parts[2]).At(path, line).
 		Fix("Indent with spaces, put a space after each colon, close each quote and bracket, and save as UTF-8.")
+}
+
+// pasted names what copying from a web page leaves in a file, which the parser's error does not show. It may be nil.
+func pasted(path string, raw []byte) *fault.Error {
+	for i, line := range strings.Split(string(raw), "\n") {
+		switch line, _, _ = strings.Cut(line, "#"); {
+		case strings.HasPrefix(line, "```"):
+			return fault.Invalid("not valid YAML: a Markdown fence").At(path, i+1).Fix("Remove the lines that start with ```.")
+		case strings.Contains(line, ":\u00a0"), strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
+			return fault.Invalid("not valid YAML: a no-break space").At(path, i+1).Fix("Type this line's spaces again.")
+		}
+	}
+	return nil
 }
 
 // checkSchema runs first: a newer format's unknown keys would otherwise hide the real cause.

@@ -65,7 +65,8 @@ func run(ctx context.Context, args []string) error {
 	for _, command := range script(args) {
 		program := kfctl
 		if command[0] == "shell" {
-			log.Print("Run kfctl here as you like, and leave with exit.")
+			log.Print("Run kfctl here as you like, and leave with exit. The clusters have no Kubernetes API server, so kfctl will\n" +
+				"say that it cannot look inside them.")
 			program, command = cmp.Or(os.Getenv("SHELL"), "/bin/sh"), nil
 		} else {
 			fmt.Println("$ kfctl", strings.Join(command, " "))
