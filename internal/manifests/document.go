@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,6 +32,8 @@ const (
 	maxAliased       = 16 << 20
 	aliasedValueCost = 32
 	maxFileObjects   = 20_000
+	// maxObjectValues is several times the largest CRDs. Kustomize takes some 2 KB for each value of an object.
+	maxObjectValues = 150_000
 
 	splitIt = "Split the file, or check that it is the right one."
 )
@@ -84,7 +88,29 @@ func readObjects(file string, data []byte) ([]Document, error) {
 	if len(documents) > maxFileObjects {
 		return nil, fault.Invalid("%w: more than %d objects", errTooComplex, maxFileObjects).At(file, 0).Fix(splitIt)
 	}
+	for _, d := range documents {
+		if d.GetKind() != "" && valuesIn(d.Object) > maxObjectValues {
+			return nil, fault.Invalid("%w: an object with more than %d values", errTooComplex, maxObjectValues).At(file, d.Line).Fix("Split the object.")
+		}
+	}
 	return documents, err
+}
+
+func valuesIn(value any) int {
+	count := 1
+	for _, part := range partsOf(value) {
+		count += valuesIn(part)
+	}
+	return count
+}
+
+// partsOf is a mapping's values or a list's items.
+func partsOf(value any) []any {
+	if fields, ok := value.(map[string]any); ok {
+		return slices.Collect(maps.Values(fields))
+	}
+	items, _ := value.([]any)
+	return items
 }
 
 // marksIn counts the punctuation that could start a value.

@@ -69,6 +69,7 @@ func TestBadInputIsRefusedWithItsLine(t *testing.T) {
 		strings.Repeat("- a\n", maxFileMarks+1): "more than 750000 values",
 		"\xff\xfe" + strings.Repeat("-\x00 \x00\n\x00", maxFileMarks+1): "more than 750000 values",
 		strings.Repeat("---\na\n", maxFileObjects+1):                    "more than 20000 objects",
+		"kind: A\nb: [" + strings.Repeat("1,", maxObjectValues) + "]":   "stdin:1: too complex: an object with more than 150000 values",
 		"a: &a [*a]": "stdin:1: too complex",
 		strings.Repeat("[", 500) + strings.Repeat("]", 500):                      "nested more than",
 		"kind: A\nmetadata: {}\nkind: B":                                         "stdin:3: the key kind is repeated",

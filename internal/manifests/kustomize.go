@@ -2,12 +2,12 @@ package manifests
 
 import (
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
@@ -33,18 +33,15 @@ func (l *fileLoader) addKustomization(file string) error {
 		return fault.Invalid("%w", err).At(file, 0).Fix("Mend the kustomization. Its plugins and helmCharts are not run.")
 	}
 	for _, resource := range built.Resources() {
-		data, err := resource.AsYAML()
+		document := Document{File: file}
+		data, err := resource.MarshalJSON()
+		if err == nil {
+			err = kubejson.Unmarshal(data, &document.Object)
+		}
 		if err != nil {
 			return fault.Invalid("%w", err).At(file, 0)
 		}
-		documents, err := readDocuments(file, data)
-		if err != nil {
-			return err
-		}
-		for _, document := range documents {
-			document.Line, document.node = 0, nil
-			l.objects = append(l.objects, newObject(&object{Document: document, origins: disk.originsOf(document), fallback: l.namespace}))
-		}
+		l.objects = append(l.objects, newObject(&object{Document: document, origins: disk.originsOf(document), fallback: l.namespace}))
 	}
 	return nil
 }
@@ -109,17 +106,10 @@ func (d *watchedDisk) noteDeprecated(path string, data []byte) {
 
 // inlineRefusal holds the patches and transformers that are written as text, which kustomize parses too, to the limits.
 func inlineRefusal(value any) *fault.Error {
-	var parts []any
-	switch value := value.(type) {
-	case map[string]any:
-		parts = slices.Collect(maps.Values(value))
-	case []any:
-		parts = value
-	case string:
-		if !strings.Contains(value, "*") { // with no alias, it is no more than its file has been counted as
-			return nil
-		}
-		documents, err := readDocuments("", []byte(value))
+	parts := partsOf(value)
+	// Short text with no alias is within every limit.
+	if text, _ := value.(string); strings.Contains(text, "*") || len(text) > maxObjectValues {
+		documents, err := readObjects("", []byte(text))
 		if refusal, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, errTooComplex) {
 			return refusal
 		}

@@ -49,10 +49,6 @@ func (s *Set) Preview(ctx context.Context, kubernetes string) ([]event.Change, e
 	return p.Changes(), problemsOf(p.objects)
 }
 
-func inEveryCluster(namespace string) bool {
-	return namespace == metav1.NamespaceDefault || namespace == metav1.NamespaceSystem || namespace == metav1.NamespacePublic || namespace == "kube-node-lease"
-}
-
 // goShapes derives schemas from the Go types of the built-in kinds.
 type goShapes map[reflect.Type]*shape
 

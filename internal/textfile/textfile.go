@@ -60,7 +60,10 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), mode|mode>>2&0o111); err != nil {
 		return err
 	}
-	_, err := os.Stat(path)
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() { // as with KUBECONFIG=/dev/null, which root could replace
+		return fault.Invalid("not a regular file, so it is not replaced").At(path, 0).Fix("Name a file instead.")
+	}
 	isNew := errors.Is(err, fs.ErrNotExist)
 	if !isNew && mode == Private {
 		if err := os.Chmod(path, mode); err != nil {

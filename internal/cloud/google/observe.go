@@ -3,11 +3,7 @@ package google
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"fmt"
-	"net"
 	"slices"
-	"strings"
 	"time"
 
 	pb "cloud.google.com/go/container/apiv1/containerpb"
@@ -18,9 +14,6 @@ import (
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
-// unenrolled is what GKE calls the channel of a cluster that is in none.
-const unenrolled = "UNSPECIFIED"
-
 // detailWait bounds the calls that only add detail to a cluster that was found.
 const detailWait = 5 * time.Second
 
@@ -28,43 +21,6 @@ const detailWait = 5 * time.Second
 func (s *session) Account(_ context.Context, scope cloud.Scope) (string, error) {
 	scope, err := s.fill(scope)
 	return scope.Project, err
-}
-
-// Offer implements cloud.Observer.
-func (s *session) Offer(ctx context.Context, scope cloud.Scope) (*versions.Offer, error) {
-	scope, err := s.fill(scope)
-	if err != nil {
-		return nil, err
-	}
-	config, err := ask(ctx, s, "list GKE's versions in "+scope.Region, func(ctx context.Context) (*pb.ServerConfig, error) {
-		return s.gke.GetServerConfig(ctx, &pb.GetServerConfigRequest{Name: locationPath(scope.Project, scope.Region)})
-	})
-	if err != nil {
-		return nil, cmp.Or(s.blameLocation(ctx, scope, err), err)
-	}
-	offer := &versions.Offer{Region: scope.Region}
-	add := func(channel string, builds []string) {
-		for _, build := range builds {
-			if version, err := versions.Parse(build); err == nil && !strings.Contains(build, "preview") {
-				offer.Versions = append(offer.Versions, versions.Offered{Version: version, Channel: channel})
-			}
-		}
-	}
-	add(versions.NoChannel, config.GetValidMasterVersions())
-	for _, channel := range config.GetChannels() {
-		add(channelName(channel.GetChannel()), channel.GetValidVersions())
-	}
-	if len(offer.Versions) == 0 {
-		return nil, fault.New(fault.Unchecked, "GKE lists no versions in %s", scope.Region).Fix("Try again, or ask in another region.")
-	}
-	return offer, nil
-}
-
-func channelName(channel pb.ReleaseChannel_Channel) string {
-	if channel.String() == unenrolled {
-		return versions.NoChannel
-	}
-	return strings.ToLower(channel.String())
 }
 
 func locationPath(project, location string) string {
@@ -228,24 +184,4 @@ func (sizes groupSizes) of(pool *pb.NodePool) int {
 		total += sizes[pathOf(link)]
 	}
 	return total
-}
-
-// Access implements cloud.Operator.
-func (s *session) Access(_ context.Context, live *cloud.Live) (cloud.Access, error) {
-	cluster := native(live)
-	endpoints := cluster.GetControlPlaneEndpointsConfig()
-	byIP, byName := endpoints.GetIpEndpointsConfig(), endpoints.GetDnsEndpointConfig()
-	if byName.GetEndpoint() != "" && (!byIP.GetEnabled() || !byIP.GetEnablePublicEndpoint() && byName.GetAllowExternalTraffic()) {
-		// The name has a certificate from a public authority.
-		return cloud.Access{Server: "https://" + byName.GetEndpoint()}, nil
-	}
-	host := cluster.GetEndpoint()
-	ca, err := base64.StdEncoding.DecodeString(cluster.GetMasterAuth().GetClusterCaCertificate())
-	if err != nil || host == "" {
-		return cloud.Access{}, fault.Invalid("GKE gives no address for %s, which is %s", live.Name, live.Health).Fix("Try again once it runs.")
-	}
-	if net.ParseIP(host) != nil && strings.Contains(host, ":") {
-		host = fmt.Sprintf("[%s]", host)
-	}
-	return cloud.Access{Server: "https://" + host, CA: ca}, nil
 }

@@ -1,0 +1,32 @@
+package google
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/fault"
+)
+
+// Access implements cloud.Operator.
+func (s *session) Access(_ context.Context, live *cloud.Live) (cloud.Access, error) {
+	cluster := native(live)
+	endpoints := cluster.GetControlPlaneEndpointsConfig()
+	byIP, byName := endpoints.GetIpEndpointsConfig(), endpoints.GetDnsEndpointConfig()
+	if byName.GetEndpoint() != "" && (!byIP.GetEnabled() || !byIP.GetEnablePublicEndpoint() && byName.GetAllowExternalTraffic()) {
+		// The name has a certificate from a public authority.
+		return cloud.Access{Server: "https://" + byName.GetEndpoint()}, nil
+	}
+	host := cluster.GetEndpoint()
+	ca, err := base64.StdEncoding.DecodeString(cluster.GetMasterAuth().GetClusterCaCertificate())
+	if err != nil || host == "" {
+		return cloud.Access{}, fault.Invalid("GKE gives no address for %s, which is %s", live.Name, live.Health).Fix("Try again once it runs.")
+	}
+	if net.ParseIP(host) != nil && strings.Contains(host, ":") {
+		host = fmt.Sprintf("[%s]", host)
+	}
+	return cloud.Access{Server: "https://" + host, CA: ca}, nil
+}
