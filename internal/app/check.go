@@ -57,7 +57,7 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, 
 	if err != nil {
 		return finding.Report{}, err
 	}
-	findings = slices.Concat(findings, auditor.Findings(clusters), components)
+	findings = slices.Concat(findings, auditor.Findings(clusters), audit.Unpinned(clusters), components)
 	if request.AllClusters && len(findings) == 0 && !a.anyLogin(ctx, auditor, clouds) {
 		auditor.Unchecked("there is no pin to judge, and no login to look for clusters with")
 	}

@@ -30,6 +30,7 @@ type Auditor struct {
 	mu               sync.Mutex
 	notes, unchecked []string
 	noLogin          []string
+	notLocated       []string // clouds whose clusters were not looked for
 	consulted        map[string]bool
 }
 
@@ -147,6 +148,9 @@ func (a *Auditor) Report(findings []finding.Finding) finding.Report {
 		notes = append(notes, "Offline: the calendar judged alone.")
 	} else if len(a.noLogin) > 0 {
 		notes = append(notes, "No login for "+strings.Join(a.noLogin, ", ")+": the calendar judged alone. kfctl doctor says how to log in.")
+	}
+	if len(a.notLocated) > 0 {
+		notes = append(notes, "The live clusters on "+strings.Join(a.notLocated, ", ")+" were not checked.")
 	}
 	notes = append(notes, a.notes...)
 	if len(a.consulted) > 0 {

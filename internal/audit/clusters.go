@@ -161,6 +161,21 @@ func (a *Auditor) judgeHold(ctx context.Context, c Cluster) finding.Finding {
 	return verdict
 }
 
+// Unpinned reports each cluster that has no pin, no hold and no live version: nothing else would speak of it.
+func Unpinned(clusters []Cluster) []finding.Finding {
+	var findings []finding.Finding
+	for _, c := range clusters {
+		if c.Live == nil && c.Pin.Kubernetes.IsZero() {
+			f := finding.Finding{
+				Kind: finding.KindUnpinned, Cloud: c.Cloud, Subject: c.Name, File: filepath.ToSlash(c.Spec.Path), Line: c.Spec.Line("cloud"),
+				Fix: "kfctl init --cloud " + c.Cloud,
+			}
+			findings = append(findings, f.With(finding.StatusUnpinned, fmt.Sprintf("%s has no pin for %s, so there is no version to judge", versions.FileName, c.Cloud)))
+		}
+	}
+	return findings
+}
+
 // Findings joins the clusters' findings, and notes what extended support adds to the bill.
 func (a *Auditor) Findings(clusters []Cluster) []finding.Finding {
 	var findings []finding.Finding

@@ -67,7 +67,7 @@ func (a *Auditor) locateIn(ctx context.Context, file *versions.File, group *acco
 	session, err := a.Session(ctx, group.cloud)
 	if err != nil {
 		if !a.Missed(group.cloud, err) && a.Adapters[group.cloud] != nil {
-			a.Note("The live clusters on %s were not checked.", group.cloud)
+			a.record(&a.notLocated, group.cloud)
 		}
 		return group.clusters
 	}
