@@ -185,7 +185,7 @@ func (r *run) planWithRecovery(ctx context.Context, applying bool) (proposal, er
 		}
 	}
 	if applying {
-		if _, err := r.setDeletionLock(ctx, false); err != nil {
+		if err := r.setDeletionLock(ctx, false); err != nil {
 			return p, err
 		}
 	}
@@ -249,7 +249,9 @@ func (r *run) carryOut(ctx context.Context, p proposal, created bool) error {
 
 // findOwn looks for a cluster that must be there. A cloud's lists can trail its writes.
 func (r *run) findOwn(ctx context.Context) error {
+	known := r.live
 	return poll(ctx, r.policy.Title+" to list "+r.Spec.Name, time.Minute, func() (bool, error) {
+		r.live = known
 		err := r.refresh(ctx)
 		return r.live != nil, err
 	})

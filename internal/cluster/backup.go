@@ -86,7 +86,7 @@ func (r *run) orphanedBackup(claim string) (string, bool) {
 	return path, err == nil && !there && r.backend.Type == tfexec.Local && r.state.Empty()
 }
 
-// lostState is the backup of a state that was in this very folder, and had made something.
+// lostState is the backup of a state that was in this very folder.
 func (r *run) lostState() (string, bool) {
 	folder, _ := r.backupFolder()
 	here, _ := filepath.Abs(r.terraformPath(stateFile))
@@ -97,7 +97,7 @@ func (r *run) lostState() (string, bool) {
 			continue
 		}
 		origin, _ := os.ReadFile(filepath.Join(folder, entry.Name()))
-		if state, err := readStateFile(filepath.Join(folder, name)); err == nil && string(origin) == here && len(state.Instances) > 1 {
+		if state, err := readStateFile(filepath.Join(folder, name)); err == nil && string(origin) == here {
 			return r.orphanedBackup(claimOf(state).id)
 		}
 	}
@@ -158,5 +158,5 @@ func (r *run) restoreBackup(ctx context.Context) error {
 	if err := r.confirm(ctx, event.Question{Text: "Put back the state of " + r.Spec.Name + " from " + path + "?"}); err != nil {
 		return err
 	}
-	return r.writeState(ctx, func() error { return textfile.Write(r.terraformPath(stateFile), raw, textfile.Private) })
+	return r.putState(ctx, raw)
 }

@@ -149,7 +149,7 @@ func (r *run) replanBootstrap(ctx context.Context) error {
 		r.note("%s is running. Once the cause below is mended, kfctl apply %s goes on with its bootstrap.", r.Spec.Name, r.Spec.Name)
 		return last
 	}
-	return err
+	return cmp.Or(last, err)
 }
 
 func (r *run) showBootstrap(changes []event.Change) {

@@ -34,7 +34,8 @@ type teardown struct {
 	claim     string
 	leftovers []cloud.Leftover
 	inside    *rest.Config // set if Kubernetes has load balancers to remove
-	unlocked  bool         // the deletion lock, by this run
+	// looked is true if the cluster was asked for its leftovers, by this run or an earlier one in this folder.
+	looked bool
 }
 
 // Destroy deletes the cluster and all that its state made. The state is kept until it is empty.
@@ -46,19 +47,15 @@ func (j Job) Destroy(ctx context.Context, request DestroyRequest) (Outcome, erro
 			return Outcome{}, err
 		}
 		if t.state.Empty() && len(t.doomed()) == 0 {
-			return Outcome{Message: "Nothing to destroy: " + r.Spec.Name + " is not running, and its state is empty." + t.stillBilling()}, nil
+			return Outcome{Message: "Nothing to destroy: " + r.Spec.Name + " is not running, and its state is empty." + t.kept()}, nil
 		}
-		p, err := t.agree(ctx)
-		if err != nil || t.DryRun {
-			if t.unlocked && ctx.Err() == nil {
-				_, _ = r.setDeletionLock(ctx, true) // the next apply sets it too
-			}
+		if err := t.agree(ctx); err != nil || t.DryRun {
 			return Outcome{Message: "Nothing was changed: this is only the plan.", Changes: true}, err
 		}
 		if err := t.removeLoadBalancers(ctx); err != nil {
 			return Outcome{}, err
 		}
-		if err := t.destroyAll(ctx, p); err != nil {
+		if err := t.destroyAll(ctx); err != nil {
 			return Outcome{}, err
 		}
 		if err := t.finish(ctx); err != nil {
@@ -124,7 +121,9 @@ func (t *teardown) adopt(ctx context.Context) (bool, error) {
 	}
 	adopted := false
 	for _, resource := range found {
-		if _, listed := t.state.Find(resource.Address); listed {
+		saved, listed := t.state.Find(resource.Address)
+		superseded := listed && resource.Address == t.info.ClusterAddress() && t.live != nil && saved.Text("id") != t.live.StateID
+		if listed && !superseded {
 			continue
 		}
 		if t.DryRun {
@@ -135,7 +134,14 @@ func (t *teardown) adopt(ctx context.Context) (bool, error) {
 			return adopted, err
 		}
 		t.note("%s is not in the state but carries its claim, so it goes too.", resource.Address)
-		err := t.writeState(ctx, func() error { return t.tf.Import(ctx, resource.Address, resource.ImportID) })
+		err := t.writeState(ctx, func() error {
+			if superseded {
+				if err := t.tf.Forget(ctx, resource.Address); err != nil {
+					return err
+				}
+			}
+			return t.tf.Import(ctx, resource.Address, resource.ImportID)
+		})
 		if err != nil && !tfexec.Mentions(err, "non-existent remote object") { // a list can trail a deletion
 			return adopted, err
 		}
@@ -147,8 +153,7 @@ func (t *teardown) adopt(ctx context.Context) (bool, error) {
 // plan saves a plan that destroys everything but the claim: only by that can a later run know what is left.
 func (t *teardown) plan(ctx context.Context) (proposal, error) {
 	if !t.DryRun {
-		unlocked, err := t.setDeletionLock(ctx, false)
-		if t.unlocked = t.unlocked || unlocked; err != nil {
+		if err := t.setDeletionLock(ctx, false); err != nil {
 			return proposal{}, err
 		}
 	}
@@ -170,37 +175,46 @@ func (t *teardown) targets() []string {
 }
 
 // agree lists all that goes, and asks.
-func (t *teardown) agree(ctx context.Context) (proposal, error) {
+func (t *teardown) agree(ctx context.Context) error {
 	if !t.state.Empty() {
 		if err := t.renderAnyhow(ctx); err != nil {
-			return proposal{}, err
+			return err
 		}
 		if _, err := t.adopt(ctx); err != nil {
-			return proposal{}, err
+			return err
 		}
 	}
 	p, err := t.plan(ctx)
 	if err != nil {
-		return p, err
+		return err
 	}
 	if t.live == nil && p.does(t.info.ClusterAddress(), event.Delete) {
-		return p, t.renamed()
+		return t.renamed()
 	}
 	t.show("Destroy "+t.Spec.Name, slices.Concat(t.loadBalancersInside(ctx), p.changes(), t.doomed()))
 	t.noteKept()
 	if t.DryRun {
-		return p, nil
+		return nil
 	}
-	return p, t.confirm(ctx, t.question())
+	if err := t.confirm(ctx, t.question()); err != nil {
+		return err
+	}
+	// Load balancers go before Terraform takes its lock, and the question may have stood open for long.
+	if t.inside != nil || slices.ContainsFunc(t.leftovers, isLoadBalancer) {
+		if err := t.checkIdle(ctx, t.state); err != nil {
+			return err
+		}
+	}
+	return t.rememberLeftovers()
 }
 
 // destroyAll goes on until nothing carries the claim. A lost answer can make a provider create a thing twice, and the
 // twin shows only once the first is gone.
-func (t *teardown) destroyAll(ctx context.Context, p proposal) error {
+func (t *teardown) destroyAll(ctx context.Context) error {
 	deadline := time.Now().Add(t.Timeout)
 	for pause := time.Second; ; pause = min(2*pause, 30*time.Second) {
 		var failure error
-		if p.Pending {
+		if len(t.targets()) > 0 { // even an empty plan drops what it found to be gone already
 			failure = t.applySaved(ctx, "Destroy")
 		}
 		if failure != nil {
@@ -222,11 +236,12 @@ func (t *teardown) destroyAll(ctx context.Context, p proposal) error {
 		if err != nil || failure == nil && !adopted {
 			return err
 		}
-		if p, err = t.plan(ctx); err != nil {
+		p, err := t.plan(ctx)
+		if err != nil {
 			return err
 		}
-		if failure == nil && !p.Pending {
-			return nil
+		if failure == nil && !p.Pending { // the cloud still lists what the provider calls gone
+			return t.applySaved(ctx, "Destroy")
 		}
 	}
 }
@@ -248,29 +263,16 @@ func (t *teardown) finish(ctx context.Context) error {
 	if t.state.Empty() {
 		return nil
 	}
-	if err := t.dropClaim(ctx); err != nil {
-		return err
-	}
-	if !t.state.Empty() {
-		return fault.Invalid("the state of %s is not empty", t.Spec.Name).Fix("Run the command again.")
-	}
-	return cmp.Or(t.dropBackup(t.claim), os.RemoveAll(filepath.Join(t.Spec.Dir(), kubeconfigFile)))
-}
-
-func (t *teardown) dropClaim(ctx context.Context) error {
-	if err := t.init(ctx); err != nil {
-		return err
-	}
-	// What a plan found to be gone already is still listed. Terraform must be the one to say so again.
-	if targets := t.targets(); len(targets) > 0 {
-		if _, err := t.savePlan(ctx, append(targets, claimAddress)...); err != nil {
-			return err
-		}
-		return t.applySaved(ctx, "Destroy")
+	if left := t.targets(); len(left) > 0 || t.live != nil {
+		return fault.Invalid("not all of %s is gone, so its state is kept: %s", t.Spec.Name, cmp.Or(strings.Join(left, ", "), "the cluster is still listed")).
+			Fix("Run the command again.")
 	}
 	emptied, err := t.state.Emptied()
 	if err != nil {
 		return err
 	}
-	return t.writeState(ctx, func() error { return t.tf.Push(ctx, emptied) })
+	if err := t.putState(ctx, emptied); err != nil {
+		return err
+	}
+	return cmp.Or(t.dropBackup(t.claim), os.RemoveAll(filepath.Join(t.Spec.Dir(), kubeconfigFile)))
 }

@@ -32,12 +32,21 @@ func (u *upgrade) travel(ctx context.Context) error {
 				return err
 			}
 		}
-		if _, err := u.applyVersions(ctx, "Upgrade the control plane to "+next.String(), cloud.Versions{ControlPlane: next}); err != nil {
+		started, err := u.applyVersions(ctx, "Upgrade the control plane to "+next.String(), cloud.Versions{ControlPlane: next})
+		if err != nil {
 			return err
 		}
 		// Terraform can return while the cloud is still at it.
 		if err := u.await(ctx, next.String()+" on the control plane", func() (bool, error) {
-			return u.live != nil && u.live.Version.Compare(next) >= 0 && !u.busy(cloud.Updating), u.checkAlive()
+			if err := u.checkAlive(); err != nil || u.busy(cloud.Updating) {
+				return false, err
+			}
+			arrived := u.live.Version.Compare(next) >= 0
+			if !arrived && !started {
+				return false, fault.Refuse("Terraform planned no change, so nothing is moving %s to %s", u.Spec.Name, next).
+					Fix("Remove any override of the cluster's version from %s.", u.terraformPath(""))
+			}
+			return arrived, nil
 		}); err != nil {
 			return err
 		}

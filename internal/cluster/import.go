@@ -103,7 +103,10 @@ func (r *run) openToImport(ctx context.Context) error {
 	if _, _, err := r.compare(); err != nil {
 		return err
 	}
-	return r.settle(ctx, cloud.Creating, cloud.Updating)
+	if err := r.settle(ctx, cloud.Creating, cloud.Updating); err != nil {
+		return err
+	}
+	return r.needLive()
 }
 
 // planImport takes in the cluster, and all that was made under its earlier claim.

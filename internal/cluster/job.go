@@ -68,6 +68,7 @@ type run struct {
 
 	values    map[string]any // the template's variables, once rendered
 	imports   []cloud.Resource
+	unlocked  bool // the cluster's deletion lock, by this run
 	extraEnv  map[string]string
 	tf        *tfexec.Runner
 	state     *tfexec.State
@@ -87,7 +88,9 @@ func (j Job) do(ctx context.Context, work func(*run) (Outcome, error)) (Outcome,
 		}
 	}()
 	outcome, err := work(r)
-	outcome.Live = r.live
+	if outcome.Live = r.live; r.unlocked && fault.CodeOf(err) == fault.Refused {
+		_ = r.setDeletionLock(ctx, true) // if this fails, the next apply sets it
+	}
 	return outcome, r.explain(ctx, err)
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,20 +21,29 @@ const leftoversFile = "leftovers.json"
 
 func (t *teardown) findLeftovers(ctx context.Context) (err error) {
 	if t.live != nil {
-		if t.leftovers, err = t.session.Leftovers(ctx, t.live); err != nil {
-			return unanswered(err)
-		}
-		return textfile.Write(t.workPath(leftoversFile), encodeJSON(remembered{t.Spec.Name, t.account, t.leftovers}), textfile.Private)
+		t.looked = true
+		t.leftovers, err = t.session.Leftovers(ctx, t.live)
+		return unanswered(err)
 	}
 	var earlier remembered
 	if raw, err := os.ReadFile(t.workPath(leftoversFile)); err == nil && json.Unmarshal(raw, &earlier) == nil &&
-		earlier.Cluster == t.Spec.Name && earlier.Account == t.account {
-		t.leftovers = earlier.Leftovers
+		earlier.Cluster == t.Spec.Name && earlier.Account == t.account && (t.claim == "" || t.claim == earlier.Claim) {
+		t.leftovers, t.looked = earlier.Leftovers, true
 	}
 	return t.dropGone(ctx)
 }
 
+// rememberLeftovers leaves out the load balancers, which go before the cluster does.
+func (t *teardown) rememberLeftovers() error {
+	if t.live == nil {
+		return nil
+	}
+	kept := slices.DeleteFunc(slices.Clone(t.leftovers), isLoadBalancer)
+	return textfile.Write(t.workPath(leftoversFile), encodeJSON(remembered{t.claim, t.Spec.Name, t.account, kept}), textfile.Private)
+}
+
 type remembered struct {
+	Claim     string           `json:"claim"`
 	Cluster   string           `json:"cluster"`
 	Account   string           `json:"account"`
 	Leftovers []cloud.Leftover `json:"leftovers"`
@@ -91,8 +101,15 @@ func (t *teardown) noteKept() {
 }
 
 func (t *teardown) stillBilling() string {
+	if !t.looked {
+		return " The cluster was not there to ask about its volumes and load balancers: look for any in " + t.policy.Title + "'s console."
+	}
+	return cmp.Or(t.kept(), " Nothing that it made still bills.")
+}
+
+func (t *teardown) kept() string {
 	if len(t.leftovers) == 0 {
-		return " Nothing that it made still bills."
+		return ""
 	}
 	var lines []string
 	for _, leftover := range t.leftovers {

@@ -50,45 +50,44 @@ func (j Job) MoveState(ctx context.Context, to string) (Outcome, error) {
 
 func (r *run) move(ctx context.Context, target tfexec.Backend, edit textfile.Edit) error {
 	source, state := r.backend, r.state
-	// A run that is under way would go on writing to the old place.
-	checkIdle := func() error {
-		if err := r.use(ctx, source); err != nil {
-			return err
-		}
-		if !bytes.Equal(r.state.Raw, state.Raw) {
-			return fault.Invalid("another run changed the state while it was being moved, so it stays where it was").Fix("Run the command again.")
-		}
-		return r.tf.TryLock(ctx)
-	}
-	if err := checkIdle(); err != nil {
+	if err := r.checkIdle(ctx, state); err != nil {
 		return err
 	}
 	if err := r.use(ctx, target); err != nil {
 		return err
 	}
 	// The copy that an interrupted move left may be finished. Any other state is somebody's.
-	resumed := r.state.Lineage == state.Lineage && reflect.DeepEqual(r.state.Instances, state.Instances)
-	if !r.state.Empty() && !resumed {
+	wasEmpty := r.state.Empty()
+	if !wasEmpty && (r.state.Lineage != state.Lineage || !reflect.DeepEqual(r.state.Instances, state.Instances)) {
 		return fault.Refuse("that place already holds a state for %s, and state moves only into an empty one", r.Spec.Name).
 			Fix("If a teammate has moved it there, pull their cluster.yaml. Otherwise choose another place.")
 	}
-	if !state.Empty() && !resumed {
+	if !state.Empty() {
 		if err := r.Console.Stage("Copy the state", func() error { return r.copyState(ctx, state) }); err != nil {
 			return err
 		}
 	}
 	copied := r.state
-	if err := checkIdle(); err != nil {
-		if !resumed && r.use(ctx, target) == nil {
-			_ = r.empty(ctx, copied) // so that the next try finds the place empty
-		}
+	// Stopping from here on would leave two places that can act on the cluster.
+	ctx = context.WithoutCancel(ctx)
+	if err := r.use(ctx, source); err != nil {
 		return err
+	}
+	// The copy has a new serial. If the old place has that too, the two URLs are one place.
+	onePlace := !wasEmpty && bytes.Equal(r.state.Raw, copied.Raw)
+	if !onePlace {
+		if err := r.checkIdle(ctx, state); err != nil {
+			if wasEmpty && r.use(ctx, target) == nil {
+				_ = r.empty(ctx, copied) // so that the next try finds the place empty
+			}
+			return err
+		}
 	}
 	r.backend = target
 	if err := textfile.Apply([]textfile.Edit{edit}); err != nil {
 		return err
 	}
-	if err := r.publish(); err != nil {
+	if err := r.publish(); err != nil || onePlace {
 		return err
 	}
 	r.backend = source
@@ -105,7 +104,15 @@ func (r *run) use(ctx context.Context, backend tfexec.Backend) error {
 }
 
 func (r *run) copyState(ctx context.Context, state *tfexec.State) error {
-	if err := r.writeState(ctx, func() error { return r.tf.Push(ctx, state.Raw) }); err != nil {
+	newest := state
+	if !r.state.Empty() && r.state.Serial > state.Serial {
+		newest = r.state
+	}
+	raw, err := newest.Successor()
+	if err != nil {
+		return err
+	}
+	if err := r.putState(ctx, raw); err != nil {
 		return err
 	}
 	if len(r.state.Instances) != len(state.Instances) || claimOf(r.state) != claimOf(state) {
@@ -119,12 +126,13 @@ func (r *run) empty(ctx context.Context, state *tfexec.State) error {
 	if state.Empty() {
 		return nil
 	}
-	if r.backend.Type == tfexec.Local {
-		aside, err := r.setAsideLocalState()
-		if err == nil {
-			r.note("The old state is set aside as %s.", aside)
-		}
+	aside, err := r.setAside(state)
+	if err != nil {
 		return err
+	}
+	r.note("The old state is set aside as %s.", aside)
+	if r.backend.Type == tfexec.Local {
+		return r.dropLocalState(state)
 	}
 	emptied, err := state.Emptied()
 	if err != nil {

@@ -7,12 +7,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/tfexec"
 )
 
-const claimAddress = "terraform_data.claim"
+const (
+	claimName    = "claim"
+	claimAddress = "terraform_data." + claimName
+)
 
 // claim is a state's record of the one cluster that it owns. Its ID is tagged on all that the state creates.
 type claim struct{ id, name, account string }
@@ -61,10 +66,29 @@ func (r *run) open(ctx context.Context) error {
 	if stranger := r.first(func(live cloud.Live) bool { return live.Health != cloud.Deleting }); stranger != nil {
 		return r.refuseStranger(stranger)
 	}
-	if backup, found := r.lostState(); found {
-		r.warn("The state of %s is missing, and what it made may still bill. To put back the copy in %s, stop now and run: kfctl state restore %s", r.Spec.Name, backup, r.Spec.Name)
+	return r.checkNothingLost(ctx)
+}
+
+// checkNothingLost refuses to start afresh while something that this folder's lost state made still exists.
+func (r *run) checkNothingLost(ctx context.Context) error {
+	backup, found := r.lostState()
+	if !found {
+		return nil
 	}
-	return nil
+	lost, err := readStateFile(backup)
+	if err != nil {
+		return err
+	}
+	completed := *r.Spec
+	if r.session.Complete(ctx, &completed, nil) == nil {
+		if left, err := r.session.Resources(ctx, &completed, nil, claimOf(lost).id); err != nil {
+			return unanswered(err)
+		} else if len(left) == 0 {
+			return os.Remove(backup + originSuffix) // the copy stays, and is not offered again
+		}
+	}
+	return fault.Refuse("the state of %s is missing, and what it made may still bill", r.Spec.Name).
+		Fix("Put back its copy: kfctl state restore %s\nOr, to start afresh, delete %s.", r.Spec.Name, backup)
 }
 
 // openState is the part of open that does not depend on the live cluster.
@@ -135,29 +159,9 @@ func (r *run) stakeClaim(ctx context.Context) error {
 	if claimOf(r.state).id != "" {
 		return nil
 	}
-	if err := r.start(ctx); err != nil {
-		return err
-	}
-	// In a folder of its own, the claim needs no provider to be started.
-	files, err := r.templateFiles("common")
+	raw, err := r.state.WithData(claimName, uuid.NewString(), map[string]string{"name": r.Spec.Name, "account": r.account})
 	if err != nil {
 		return err
 	}
-	files[variablesFile] = encodeJSON(map[string]any{"name": r.Spec.Name, "account": r.account})
-	files[backendFile] = r.workBackend(2)
-	dir := r.workPath(".claim")
-	defer func() { _ = os.RemoveAll(dir) }()
-	if err := writeFiles(dir, files); err != nil {
-		return err
-	}
-	tf, err := r.tf.In(dir)
-	if err != nil {
-		return err
-	}
-	return r.writeState(ctx, func() error {
-		if err := tf.InitBackend(ctx); err != nil {
-			return err
-		}
-		return tf.ApplyOnly(ctx, claimAddress)
-	})
+	return r.putState(ctx, raw)
 }

@@ -82,7 +82,7 @@ func (r *run) doChores(ctx context.Context, chores []cloud.Chore) error {
 				return err
 			}
 		}
-		return r.refresh(ctx)
+		return r.findOwn(ctx)
 	})
 }
 

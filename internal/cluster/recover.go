@@ -88,19 +88,16 @@ func (r *run) checkImportable(ctx context.Context, resource cloud.Resource) erro
 	return err
 }
 
-// setDeletionLock sets, in state alone, the attribute that makes the provider refuse to delete the cluster. It
-// reports whether that was a change.
-func (r *run) setDeletionLock(ctx context.Context, on bool) (bool, error) {
+// setDeletionLock sets, in state alone, the attribute that makes the provider refuse to delete the cluster.
+func (r *run) setDeletionLock(ctx context.Context, on bool) error {
 	saved, _ := r.state.Find(r.info.ClusterAddress())
 	if now, has := saved.Attributes[r.info.DeletionLock]; !has || now == on {
-		return false, nil
+		return nil
 	}
 	raw, err := r.state.WithAttribute(saved.Address, r.info.DeletionLock, on)
 	if err != nil {
-		return false, err
+		return err
 	}
-	if err := r.init(ctx); err != nil {
-		return false, err
-	}
-	return true, r.writeState(ctx, func() error { return r.tf.Push(ctx, raw) })
+	r.unlocked = !on
+	return r.putState(ctx, raw)
 }

@@ -92,6 +92,9 @@ func (r *run) creatable(ctx context.Context) (versions.Version, error) {
 		}
 		return versions.Version{}, refusal.At(filepath.FromSlash(r.Pins.Path), pin.Line).Fix("Nothing was created. To mend it: %s", verdict.Fix)
 	}
+	if !r.Spec.Kubernetes.IsZero() {
+		verdict.Fix = "raise or remove the hold in " + r.Spec.Path
+	}
 	if verdict.Severity != finding.SeverityOK {
 		r.warn("%s. To mend it: %s", verdict.Message, verdict.Fix)
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -83,6 +84,17 @@ func (r *run) writeState(ctx context.Context, command func() error) error {
 	return err
 }
 
+// putState replaces the state. An empty local one is no other run's, so it needs no Terraform to lock it.
+func (r *run) putState(ctx context.Context, raw []byte) error {
+	if r.backend.Type == tfexec.Local && r.state.Empty() {
+		return r.writeState(ctx, func() error { return textfile.Write(r.terraformPath(stateFile), raw, textfile.Private) })
+	}
+	if err := r.init(ctx); err != nil {
+		return err
+	}
+	return r.writeState(ctx, func() error { return r.tf.Push(ctx, raw) })
+}
+
 func touchPrivate(path string) error {
 	if err := os.Chmod(path, textfile.Private); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -111,21 +123,31 @@ func (r *run) setAsideStaleState() error {
 		return r.Spec.Refusef("state", "the state of %s is in %s, and has not been moved to where this line says", r.Spec.Name, r.terraformPath(stateFile)).
 			Fix("State moves only by: kfctl state move %s --to '%s'", r.Spec.Name, r.Spec.State)
 	}
-	aside, err := r.setAsideLocalState()
-	if err == nil {
-		r.note("The state has been moved to %s, so the local copy is stale. It is set aside as %s.", r.Spec.State, aside)
+	aside, err := r.setAside(local)
+	if err != nil {
+		return err
 	}
-	return err
+	r.note("The state has been moved to %s, so the local copy is stale. It is set aside as %s.", r.Spec.State, aside)
+	return r.dropLocalState(local)
 }
 
-func (r *run) setAsideLocalState() (string, error) {
-	local, err := r.localState()
-	if err != nil {
-		return "", err
-	}
+// setAside keeps a copy that nothing will read.
+func (r *run) setAside(state *tfexec.State) (string, error) {
 	aside := r.terraformPath(stateFile + ".stale-" + time.Now().UTC().Format("20060102-150405"))
-	if err := os.Rename(r.terraformPath(stateFile), aside); err != nil {
-		return "", err
+	return aside, textfile.Write(aside, state.Raw, textfile.Private)
+}
+
+func (r *run) dropLocalState(state *tfexec.State) error {
+	return errors.Join(os.Remove(r.terraformPath(stateFile)), r.dropBackup(claimOf(state).id))
+}
+
+// checkIdle refuses if another run holds the state, or has changed it since it was read.
+func (r *run) checkIdle(ctx context.Context, read *tfexec.State) error {
+	if err := r.use(ctx, r.backend); err != nil {
+		return err
 	}
-	return aside, r.dropBackup(claimOf(local).id)
+	if !bytes.Equal(r.state.Raw, read.Raw) {
+		return fault.Refuse("another run has just changed the state of %s", r.Spec.Name).Fix("Run the command again.")
+	}
+	return r.tf.TryLock(ctx)
 }

@@ -40,14 +40,17 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 			return Outcome{}, err
 		}
 		if next.IsZero() && len(u.trailing()) == 0 {
-			return Outcome{Message: "Nothing to upgrade: " + r.standing() + u.following()}, r.publishLive(ctx)
+			if !u.DryRun {
+				err = r.publishLive(ctx) // an earlier run may have stopped just short of this
+			}
+			return Outcome{Message: "Nothing to upgrade: " + r.standing() + u.following()}, err
 		}
 		u.showRoute(next)
 		if err := u.clear(ctx, u.target.Minor); err != nil {
 			return Outcome{}, err
 		}
 		if u.DryRun {
-			return Outcome{Message: "Nothing was changed: this is only the route, and nothing blocks it.", Changes: true}, nil
+			return Outcome{Message: "Nothing was changed: this is only the route, and nothing that could be checked blocks it.", Changes: true}, nil
 		}
 		if err := r.confirm(ctx, event.Question{Text: fmt.Sprintf("Upgrade %s to %s? There is no way back.", r.Spec.Name, u.target)}); err != nil {
 			return Outcome{}, err
@@ -127,7 +130,7 @@ func (u *upgrade) chooseTarget(ctx context.Context) (versions.Version, error) {
 	build, offered := offer.Resolve(wanted, u.policy.Channel(pin.Channel))
 	verdict := u.Auditor.Judge.Verdict(pin.Question(offer))
 	if verdict.Severity != finding.SeverityOK && (offered || wanted.Minor == live.Minor) {
-		u.warn("%s. To mend it: %s", verdict.Message, verdict.Fix)
+		u.warn("%s.", verdict.Message)
 	}
 	switch {
 	case offered && build.Version.Compare(live) > 0:

@@ -123,7 +123,7 @@ func (r *run) copyToWorkFolder() error {
 			return err
 		}
 	}
-	wanted[backendFile], wanted[overrideFile] = r.workBackend(1), r.override()
+	wanted[backendFile], wanted[overrideFile] = r.workBackend(), r.override()
 	if len(r.imports) > 0 {
 		wanted[tfexec.ImportsFile] = r.importBlocks()
 	}
@@ -177,11 +177,10 @@ func writeFiles(dir string, contents files) error {
 	return nil
 }
 
-// workBackend is the backend for a folder that is depth levels below the cluster's.
-func (r *run) workBackend(depth int) []byte {
+func (r *run) workBackend() []byte {
 	backend := r.backend
 	if backend.Type == tfexec.Local {
-		backend.Settings = map[string]any{"path": strings.Repeat("../", depth) + "terraform/" + stateFile}
+		backend.Settings = map[string]any{"path": "../terraform/" + stateFile}
 	}
 	return encodeJSON(backend.Block())
 }

@@ -35,7 +35,11 @@ func ParseBackend(text, cluster string) (Backend, *fault.Error) {
 	if err != nil {
 		return Backend{}, fault.Invalid("state is not a URL").Fix(forms)
 	}
-	query, prefix := address.Query(), path.Join(path.Clean("/"+address.Path), cluster)[1:]
+	query, err := url.ParseQuery(address.RawQuery)
+	if err != nil || address.Fragment != "" {
+		return Backend{}, fault.Invalid("the options in the state URL cannot be read").Fix("Write them as ?a=1&b=2, and leave out any password.")
+	}
+	prefix := path.Join(path.Clean("/"+address.Path), cluster)[1:]
 	_, hasPassword := address.User.Password()
 	for key := range query {
 		hasPassword = hasPassword || strings.Contains(strings.ToLower(key), "password")

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"time"
 
@@ -23,10 +25,10 @@ const LockFile = ".terraform.lock.hcl"
 // ImportsFile is for import blocks alone, which make no difference to init.
 const ImportsFile = "zz_kfctl_imports.tf.json"
 
-// InitBackend prepares a folder that needs no provider.
-func (r *Runner) InitBackend(ctx context.Context) error { return r.init(ctx, false) }
-
 func (r *Runner) init(ctx context.Context, upgrade bool) error {
+	if !upgrade {
+		r.linkCachedProviders()
+	}
 	return r.run(ctx, "init", func(ctx context.Context, out *stream) error {
 		r.tf.SetStdout(out)
 		// Reconfigure: state moves only when kfctl is asked to move it.
@@ -89,6 +91,34 @@ func (r *Runner) initSeeded(ctx context.Context, seed string, upgrade bool) erro
 		return err
 	}
 	return nil
+}
+
+var selectedProvider = regexp.MustCompile(`provider "([\w./-]+)" \{\s+version\s*=\s*"([\w.+-]+)"`)
+
+// linkCachedProviders only saves time. Terraform checks a provider that is in place once, and one that it has to take
+// from the cache three times, at seconds each for a large one.
+func (r *Runner) linkCachedProviders() {
+	cache, err := providerCache()
+	lock, _ := os.ReadFile(filepath.Join(r.dir, LockFile))
+	for _, selected := range selectedProvider.FindAllStringSubmatch(string(lock), -1) {
+		place := filepath.Join(selected[1], selected[2], runtime.GOOS+"_"+runtime.GOARCH)
+		link := filepath.Join(r.dir, ".terraform", "providers", place)
+		if _, missing := os.Stat(filepath.Join(cache, place)); err == nil && missing == nil && filepath.IsLocal(place) {
+			_ = errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(filepath.Join(cache, place), link))
+		}
+	}
+}
+
+// providerCache is the user's own, or else kfctl's.
+func providerCache() (string, error) {
+	if own := os.Getenv("TF_PLUGIN_CACHE_DIR"); own != "" {
+		return filepath.Abs(own)
+	}
+	cache, err := cachePath("providers")
+	if err != nil {
+		return "", err
+	}
+	return cache, os.MkdirAll(cache, 0o700)
 }
 
 func copyFile(from, to string) error {

@@ -65,13 +65,6 @@ func (r *Runner) Apply(ctx context.Context) error {
 	})
 }
 
-// ApplyOnly makes one resource with no saved plan, and touches no other.
-func (r *Runner) ApplyOnly(ctx context.Context, address string) error {
-	return r.run(ctx, "apply", func(ctx context.Context, out *stream) error {
-		return r.tf.ApplyJSON(ctx, out, terraform.Target(address))
-	})
-}
-
 // DiscardPlan removes the saved plan, which holds a copy of the state.
 func (r *Runner) DiscardPlan() { _ = os.Remove(filepath.Join(r.dir, planFile)) }
 

@@ -58,7 +58,7 @@ func TestTheClustersNameIsInEveryStateKey(t *testing.T) {
 	}
 	for _, url := range []string{
 		"postgres://u:hunter2@h/db", "postgres://h/db?password=hunter2", "postgres://u:hunter2%@h", "s3://key:hunter2@b", "s3://b?secret_key=hunter2",
-		"s3://b?endpoint=https://u:hunter2@h", "s3://", "azure://b",
+		"s3://b?endpoint=https://u:hunter2@h", "postgres://h/db?password=hunter2%off", "s3://", "azure://b",
 	} {
 		if _, bad := ParseBackend(url, "prod"); bad == nil || strings.Contains(bad.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, bad)

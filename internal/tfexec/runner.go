@@ -120,11 +120,7 @@ func (r *Runner) environment(ctx context.Context) (env map[string]string, secret
 	}
 	env["CHECKPOINT_DISABLE"] = "1" // kfctl asks nobody but the clouds
 	delete(env, "TF_DATA_DIR")      // shared by two clusters, it would mix their backends
-	if env["TF_PLUGIN_CACHE_DIR"] == "" {
-		if env["TF_PLUGIN_CACHE_DIR"], err = cachePath("providers"); err == nil {
-			err = os.MkdirAll(env["TF_PLUGIN_CACHE_DIR"], 0o700)
-		}
-	}
+	env["TF_PLUGIN_CACHE_DIR"], err = providerCache()
 	return terraform.CleanEnv(env), secrets, err
 }
 

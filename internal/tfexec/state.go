@@ -2,15 +2,21 @@ package tfexec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/google/uuid"
 	terraform "github.com/hashicorp/terraform-exec/tfexec"
 )
+
+const stateFormat = 4
 
 // State is a Terraform state. It is read directly, since terraform show would start every provider.
 type State struct {
@@ -60,8 +66,8 @@ func ParseState(raw []byte) (*State, error) {
 	if err := json.Unmarshal(raw, &file); err != nil {
 		return nil, fmt.Errorf("not a Terraform state: %w", err)
 	}
-	if file.Version != 4 {
-		return nil, fmt.Errorf("not a plain Terraform state of format 4")
+	if file.Version != stateFormat {
+		return nil, fmt.Errorf("not a plain Terraform state of format %d", stateFormat)
 	}
 	state := &State{Raw: raw, Lineage: file.Lineage, Serial: file.Serial}
 	for _, resource := range file.Resources {
@@ -95,9 +101,27 @@ func (s *State) Find(address string) (Instance, bool) {
 	return Instance{}, false
 }
 
+// Successor is the same state with the next serial.
+func (s *State) Successor() ([]byte, error) { return s.next(func(map[string]any) {}) }
+
 // Emptied is the state's successor, with nothing in it.
 func (s *State) Emptied() ([]byte, error) {
 	return s.next(func(file map[string]any) { file["resources"], file["outputs"] = []any{}, map[string]any{} })
+}
+
+// WithData is an empty state's successor, holding one terraform_data resource as an apply would have saved it.
+func (s *State) WithData(name, id string, input map[string]string) ([]byte, error) {
+	types := map[string]string{}
+	for key := range input {
+		types[key] = "string"
+	}
+	value := map[string]any{"value": input, "type": []any{"object", types}}
+	return s.next(func(file map[string]any) {
+		file["resources"] = []any{map[string]any{
+			"mode": "managed", "type": "terraform_data", "name": name, "provider": `provider["terraform.io/builtin/terraform"]`,
+			"instances": []any{map[string]any{"schema_version": 0, "attributes": map[string]any{"id": id, "input": value, "output": value}}},
+		}}
+	})
 }
 
 // WithAttribute is the state's successor, with one attribute of a single resource in the root module changed.
@@ -117,11 +141,12 @@ func (s *State) WithAttribute(address, name string, value any) ([]byte, error) {
 func (s *State) next(edit func(file map[string]any)) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(s.Raw))
 	decoder.UseNumber()
-	var file map[string]any
-	if err := decoder.Decode(&file); err != nil {
+	file := map[string]any{"version": stateFormat}
+	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	edit(file)
+	file["lineage"] = cmp.Or(s.Lineage, uuid.NewString())
 	file["serial"] = s.Serial + 1
 	return json.Marshal(file)
 }

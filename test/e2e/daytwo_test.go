@@ -132,3 +132,48 @@ func TestWithNoTerraformKfctlOffersToInstallIt(t *testing.T) {
 	w.run("plan", "prod", "--yes").exits(1).says("installing Terraform", "--terraform")
 	w.run("plan", "prod", "--terraform", "nowhere").exits(1).says("--terraform")
 }
+
+func TestDestroyFindsWhatReplacedADeletedCluster(t *testing.T) {
+	w, api := afterCreate(t, "1.36")
+	deleteInConsole := func() {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, api.Server().URL+"/v2/kubernetes/clusters/"+soleCluster(t, api).UID, nil)
+		rig.Check(t, err)
+		request.Header.Set("Authorization", "Bearer "+w.Vars["DIGITALOCEAN_TOKEN"])
+		response, err := http.DefaultClient.Do(request)
+		rig.Check(t, err)
+		rig.Check(t, response.Body.Close())
+	}
+	first := w.read(prodState)
+	deleteInConsole()
+	w.run("apply", "prod", "--yes").exits(0).says("no longer in DigitalOcean")
+
+	w.write(prodState, first) // as if that apply had been killed before it saved
+	w.run("destroy", "prod", "--yes").exits(0).says("carries its claim")
+	if left := api.Inventory(); len(left) > 0 {
+		t.Fatalf("left behind: %v", left)
+	}
+
+	w.write(prodState, first)
+	rig.Check(t, os.RemoveAll(w.path("clusters/prod/.kfctl")))
+	w.run("destroy", "prod", "--yes").exits(0).says("not there to ask").lacks("Nothing that it made")
+	w.run("destroy", "prod", "--yes").exits(0).says("its state is empty")
+}
+
+func TestALostStateWithOnlyANetworkIsNotStartedAfresh(t *testing.T) {
+	w, api := beforeCreate(t, "1.36")
+	w.write(prodFile, "cloud: digitalocean\nregion: nyc3\ndigitalocean: {vpc: {create: true}}\n")
+	api.Server().Inject(func(r *http.Request) standin.Fault {
+		if isPost(r) && strings.HasSuffix(r.URL.Path, "/clusters") {
+			return standin.Fault{Status: http.StatusUnprocessableEntity}
+		}
+		return standin.Fault{}
+	})
+	w.run("apply", "prod", "--yes").exits(1)
+	rig.Check(t, os.Remove(w.path(prodState)))
+	w.run("apply", "prod", "--yes").exits(4).says("kfctl state restore prod")
+	w.run("state", "restore", "prod", "--yes").exits(0)
+	w.run("destroy", "prod", "--yes").exits(0).says("digitalocean_vpc")
+	if left := api.Inventory(); len(left) > 0 {
+		t.Fatalf("left behind: %v", left)
+	}
+}

@@ -90,6 +90,9 @@ func TestATeamSharesStateInS3AndThenPostgres(t *testing.T) {
 			t.Fatal("the stale state is still in place")
 		}
 	}
+	// Two spellings of one place: nothing may be emptied.
+	w.run("state", "move", "prod", "--to", database.URL+"&connect_timeout=60", "--yes").exits(0)
+	w.run("plan", "prod", "--exit-code").exits(0)
 	w.run("doctor", "--cloud", "do").exits(0).says("can be read")
 	if leaks := w.leaks(); len(leaks) > 0 {
 		t.Fatalf("not private: %v", leaks)
@@ -114,6 +117,7 @@ func TestStateMovesOnlyByCommandAndIntoAnEmptyPlace(t *testing.T) {
 		t.Fatalf("the bucket holds %v", storage.Objects())
 	}
 
+	w.run("state", "move", "prod", "--to", place+"/", "--yes").exits(0).says("already there")
 	other.run("import", "prod", "--yes").exits(0)
 	other.run("state", "move", "prod", "--to", place, "--yes").exits(4).says("only into an empty one")
 	if string(storage.Objects()["team/prod/default.tfstate"]) != moved || !other.exists(prodState) {
