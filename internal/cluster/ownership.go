@@ -102,6 +102,9 @@ func (r *run) openState(ctx context.Context) error {
 	if err := r.readState(ctx); err != nil {
 		return err
 	}
+	if err := r.checkCloud(r.state); err != nil {
+		return err
+	}
 	if err := r.setAsideStaleState(); err != nil {
 		return err
 	}
@@ -119,6 +122,16 @@ func (r *run) openState(ctx context.Context) error {
 			Fix("Log in to that account. %s", r.info.LoginHelp)
 	}
 	return r.checkNotACopy()
+}
+
+func (r *run) checkCloud(state *tfexec.State) error {
+	for name, adapter := range r.Auditor.Adapters {
+		if _, listed := state.Find(adapter.Info().ClusterAddress()); listed && name != r.Spec.Cloud {
+			return r.Spec.Refusef("cloud", "the state of %s holds a cluster on %s, and a cluster cannot change its cloud", r.Spec.Name, name).
+				Fix("Change cloud back, and create the new cluster under another name.")
+		}
+	}
+	return nil
 }
 
 func (r *run) warnOfTwins() {

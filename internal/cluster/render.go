@@ -13,10 +13,15 @@ import (
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
-// Render writes the cluster's Terraform. It runs none, and reads no state.
+// Render writes the cluster's Terraform. It runs none.
 func (j Job) Render(ctx context.Context) (Outcome, error) {
 	return j.do(ctx, func(r *run) (Outcome, error) {
 		r.renderOnly = r.Save == nil
+		if local, err := r.localState(); err == nil {
+			if err := r.checkCloud(local); err != nil {
+				return Outcome{}, err
+			}
+		}
 		if err := r.observe(ctx); err != nil {
 			return Outcome{}, err
 		}

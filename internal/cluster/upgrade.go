@@ -120,7 +120,7 @@ func (u *upgrade) chooseTarget(ctx context.Context) (versions.Version, error) {
 	case wanted.Minor.Before(live.Minor) && !u.To.IsZero():
 		return live, fault.Refuse("%s runs %s, and kfctl never downgrades a cluster", u.Spec.Name, live).Fix("To run %s, create another cluster.", wanted)
 	case wanted.Minor.Before(live.Minor):
-		u.warn("The pin, %s, is behind the cluster, and kfctl never downgrades. To move the pin: kfctl versions bump %s --to %s", wanted, u.Spec.Cloud, live.Minor)
+		u.remarkOnVersion(ctx)
 		return live, nil
 	}
 	offer, err := u.offer(ctx)

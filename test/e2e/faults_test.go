@@ -35,7 +35,8 @@ func TestFaults(t *testing.T) {
 	tally := &faultTally{counts: map[string]int{}}
 	t.Cleanup(func() { t.Log(tally) })
 	for life := range (runs + 2) / 3 {
-		cloud := []string{"digitalocean", "google", "aws"}[life%3]
+		// The providers that are slower to start get fewer turns.
+		cloud := []string{"digitalocean", "google", "aws", "digitalocean", "google", "digitalocean"}[life%6]
 		t.Run(fmt.Sprintf("%d-%s", life, cloud), func(t *testing.T) {
 			t.Parallel()
 			s := &siege{world: newWorld(t), cloud: cloud, api: newStandIn(cloud), random: rand.New(rand.NewPCG(seed, uint64(life))), tally: tally}
@@ -74,7 +75,7 @@ func (s *siege) live(life int) {
 	t := s.t
 	s.useTerraform(s.cloud)
 	state := "local"
-	if life/3%2 == 1 || life == 0 { // a remote state's lock outlives a kill
+	if (life/6+life)%2 == 0 { // a remote state's lock outlives a kill
 		state = "gs://" + gke.Bucket
 		s.useBucket()
 	}

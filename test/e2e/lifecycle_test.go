@@ -260,6 +260,11 @@ func TestOnlyTheOwningStateTouchesACluster(t *testing.T) {
 	rig.Check(t, os.CopyFS(w.path("clusters/staging"), os.DirFS(w.path("clusters/prod"))))
 	refusesAll(w, "staging", "belongs to the cluster prod")
 
+	original := w.read(prodFile)
+	w.write(prodFile, "cloud: aws\nregion: us-east-1\n")
+	w.run("render", "prod").exits(4).says("cannot change its cloud")
+	w.write(prodFile, original)
+
 	rig.Check(t, os.Remove(w.path(prodState)))
 	w.run("apply", "prod", "--yes").exits(4).says("kfctl state restore prod")
 	w.run("state", "restore", "prod", "--yes").exits(0)
