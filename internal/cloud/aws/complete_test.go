@@ -17,10 +17,10 @@ import (
 func TestDefaultsAvoidZonesThatWouldFail(t *testing.T) {
 	s := newScene(t)
 	settings := settingsOf(s.completed(""))
-	equal(t, "zones with EKS", settings.Zones, []string{"us-east-1a", "us-east-1c", "us-east-1d"})
-	equal(t, "admins", settings.Admins, []string{standin.UserARN})
+	rig.Equal(t, "zones with EKS", settings.Zones, []string{"us-east-1a", "us-east-1c", "us-east-1d"})
+	rig.Equal(t, "admins", settings.Admins, []string{standin.UserARN})
 	settings = settingsOf(s.completed("node_pools: [{name: gpu, size: g5.xlarge, count: 1}]"))
-	equal(t, "zones with the size too", settings.Zones, []string{"us-east-1a", "us-east-1c"})
+	rig.Equal(t, "zones with the size too", settings.Zones, []string{"us-east-1a", "us-east-1c"})
 }
 
 func TestImageSuitsTheSize(t *testing.T) {
@@ -34,7 +34,7 @@ func TestImageSuitsTheSize(t *testing.T) {
 		"size: g5.xlarge, image: AL2023_X86_64_STANDARD": types.AMITypesAl2023X8664Standard,
 	} {
 		c := s.completed("node_pools: [{name: a, count: 1, " + pool + "}]")
-		equal(t, pool, s.value(c, at("1.36"), "node_pools", "a", "ami_type"), any(want))
+		rig.Equal(t, pool, s.value(c, at("1.36"), "node_pools", "a", "ami_type"), any(want))
 	}
 }
 
@@ -47,7 +47,7 @@ func TestSizesNameTellsItsImage(t *testing.T) {
 		types.AMITypesAl2023X8664Neuron:   {"inf2.xlarge", "trn1n.32xlarge"},
 	} {
 		for _, size := range sizes {
-			equal(t, size, imageFor(al2023, size), want)
+			rig.Equal(t, size, imageFor(al2023, size), want)
 		}
 	}
 }
@@ -55,16 +55,18 @@ func TestSizesNameTellsItsImage(t *testing.T) {
 func TestFullFileRendersFromAddonVersionsAlone(t *testing.T) {
 	s := newScene(t)
 	c := s.completed("")
-	fresh, before := must(Adapter{}.Login(t.Context()))(t), len(s.api.Server().Requests())
+	fresh, before := rig.Must(Adapter{}.Login(t.Context()))(t), len(s.api.Server().Requests())
 	rig.Check(t, fresh.Complete(t.Context(), c, nil))
-	must(fresh.Values(t.Context(), c, nil, at("1.36")))(t)
-	equal(t, "requests", sorted(s.api.Server().Requests()[before:]), []string{"GET /addons/supported-versions"})
+	rig.Must(fresh.Values(t.Context(), c, nil, at("1.36")))(t)
+	rig.Equal(t, "requests", sorted(s.api.Server().Requests()[before:]), []string{"GET /addons/supported-versions"})
 }
 
 func TestSettingsReadTheSameHoweverTyped(t *testing.T) {
 	s := newScene(t)
-	render := func(text string) object { return must(s.Values(t.Context(), s.completed(text), nil, at("1.36")))(t) }
-	equal(t, "values",
+	render := func(text string) object {
+		return rig.Must(s.Values(t.Context(), s.completed(text), nil, at("1.36")))(t)
+	}
+	rig.Equal(t, "values",
 		render("AWS:\r\n  Zones: [US-EAST-1C, us-east-1a]\r\n  nat: Per_Zone\r\n  public_access: 203.0.113.7\r\n  logs: [CONTROLLERMANAGER]\r\n  addons: [CoreDNS]\r\n  authentication: API\r\n"),
 		render("aws: {zones: [us-east-1a, us-east-1c], nat: per-zone, public_access: [203.0.113.7/32], logs: [controllerManager], addons: [{name: coredns}]}"))
 }
@@ -108,11 +110,11 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 	} {
 		t.Run(test.text, func(t *testing.T) {
 			c := s.file(test.text)
-			err := s.check(c, nil)
+			err := s.shared.Check(c, nil)
 			if err == nil {
 				_, err = s.Values(t.Context(), c, nil, at("1.36"))
 			}
-			fails(t, err, test.code, "cluster.yaml:3: ", test.says)
+			rig.Fails(t, err, test.code, "cluster.yaml:3: ", test.says)
 		})
 	}
 }
@@ -120,7 +122,7 @@ func TestBadSettingsNameTheirLineAndRemedy(t *testing.T) {
 func TestNodesGetTheCNIsPolicyOnlyWhenItHasNoRole(t *testing.T) {
 	s := newScene(t)
 	for text, want := range map[string]bool{"": false, "aws: {addons: [{name: vpc-cni, own_role: false}]}": true, "aws: {addons: []}": true} {
-		equal(t, text, strings.Contains(fmt.Sprint(ownRoles(s.completed(text))["node"]), "CNI"), want)
+		rig.Equal(t, text, strings.Contains(fmt.Sprint(ownRoles(s.completed(text))["node"]), "CNI"), want)
 	}
 }
 
@@ -137,7 +139,7 @@ func TestShortFileResumesOurClusterButAddsNothingToAnImportedOne(t *testing.T) {
 			s.createCluster("1.36", test.tags)
 			s.createAddon("kube-proxy", claim())
 			c := s.completed("")
-			equal(t, "pools, add-ons and admins", []int{len(c.Pools), len(settingsOf(c).Addons), len(settingsOf(c).Admins)}, []int{test.pools, test.addons, test.admins})
+			rig.Equal(t, "pools, add-ons and admins", []int{len(c.Pools), len(settingsOf(c).Addons), len(settingsOf(c).Admins)}, []int{test.pools, test.addons, test.admins})
 		})
 	}
 }
@@ -147,8 +149,8 @@ func TestImportSpreadsNoTag(t *testing.T) {
 	s.createCluster("1.36", map[string]string{"team": "a", "tier": "gold", "aws:cloudformation:stack-name": "x"})
 	s.createGroup("Big_Workers", "x9.retired", "", map[string]string{"team": "a", "tier": "iron"})
 	c := s.completed("")
-	equal(t, "tags", []map[string]string{c.Tags, settingsOf(c).ClusterTags, c.Pools[0].Tags}, []map[string]string{{"team": "a"}, {"tier": "gold"}, {"tier": "iron"}})
-	equal(t, "the group", settingsOf(c).NodeGroups["big-workers"].Name, "Big_Workers")
+	rig.Equal(t, "tags", []map[string]string{c.Tags, settingsOf(c).ClusterTags, c.Pools[0].Tags}, []map[string]string{{"team": "a"}, {"tier": "gold"}, {"tier": "iron"}})
+	rig.Equal(t, "the group", settingsOf(c).NodeGroups["big-workers"].Name, "Big_Workers")
 }
 
 func TestImportedClusterKeepsItsTagsAndCanLoseItsLastPool(t *testing.T) {
@@ -156,8 +158,8 @@ func TestImportedClusterKeepsItsTagsAndCanLoseItsLastPool(t *testing.T) {
 	s.createCluster("1.36", claim("team", "a"))
 	s.createGroup("a", "m5.large", "", claim())
 	c := s.completed("node_pools: []")
-	equal(t, "pools", len(c.Pools), 0)
-	equal(t, "tags", settingsOf(c).ClusterTags, map[string]string{"team": "a"})
+	rig.Equal(t, "pools", len(c.Pools), 0)
+	rig.Equal(t, "tags", settingsOf(c).ClusterTags, map[string]string{"team": "a"})
 }
 
 func TestEveryNodeGroupGetsItsOwnValidPoolName(t *testing.T) {
@@ -180,5 +182,5 @@ func TestEveryNodeGroupGetsItsOwnValidPoolName(t *testing.T) {
 func TestBillsNameTheNodes(t *testing.T) {
 	planned := object{"capacity_type": "SPOT", "instance_types": []any{"m7g.large"}, "scaling_config": []any{object{"min_size": 1.0, "max_size": 4.0}}}
 	info := Adapter{}.Info()
-	equal(t, "bill", info.Bills(info.PoolType, planned), "1 to 4 × m7g.large, spot, with their disks")
+	rig.Equal(t, "bill", info.Bills(info.PoolType, planned), "1 to 4 × m7g.large, spot, with their disks")
 }

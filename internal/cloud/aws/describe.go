@@ -290,7 +290,7 @@ func (r *record) sharedTags() map[string]string {
 
 // ownTags leaves out the tags that are reserved or shared.
 func ownTags(tags, shared map[string]string) map[string]string {
-	own := merged(tags)
+	own := cloud.Merged(tags)
 	maps.DeleteFunc(own, func(key, value string) bool {
 		other, has := shared[key]
 		return reservedTag(key) || has && other == value

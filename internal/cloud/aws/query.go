@@ -20,6 +20,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/kfctl/kfctl/internal/poll"
 )
 
 // queryAPI is a service that speaks AWS's Query protocol. kfctl needs a few calls of each, and their SDK packages
@@ -82,10 +84,8 @@ func (q queryAPI) do(ctx context.Context, action string, params url.Values, into
 				return err
 			}
 			delay, _ := retryer.RetryDelay(attempt, err)
-			select {
-			case <-time.After(delay):
-			case <-ctx.Done():
-				return ctx.Err()
+			if err := poll.Sleep(ctx, delay); err != nil {
+				return err
 			}
 		}
 	})

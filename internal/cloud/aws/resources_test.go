@@ -28,21 +28,21 @@ func TestKilledReplacementKeepsTheSoundGroupThatFits(t *testing.T) {
 	s.createGroup("a-2", "m6i.large", "", claim(poolTag, "a"))
 	s.createGroup("a-3", "t3.small", "", map[string]string{poolTag: "a"})
 	c := s.completed("node_pools: [{name: a, size: m6i.large, count: 1}]")
-	chores := must(s.Chores(t.Context(), c, s.live()))(t)
+	chores := rig.Must(s.Chores(t.Context(), c, s.live()))(t)
 	rig.Check(t, chores[0].Do(t.Context()))
-	equal(t, "with no sound successor", len(s.poolsLeft()), 3)
+	rig.Equal(t, "with no sound successor", len(s.poolsLeft()), 3)
 
 	s.createGroup("a-4", "m6i.large", "", claim(poolTag, "a"))
-	equal(t, "the pool", recordOf(s.live()).resources(c)[1], cloud.Resource{Address: `aws_eks_node_group.this["a"]`, ImportID: "prod:a-4"})
+	rig.Equal(t, "the pool", recordOf(s.live()).resources(c)[1], cloud.Resource{Address: `aws_eks_node_group.this["a"]`, ImportID: "prod:a-4"})
 	rig.Check(t, chores[0].Do(t.Context()))
-	equal(t, "what is left", s.poolsLeft(), []string{"a t3.small", "a m6i.large"})
+	rig.Equal(t, "what is left", s.poolsLeft(), []string{"a t3.small", "a m6i.large"})
 }
 
 func TestOnlyWhatFailedIsBroken(t *testing.T) {
 	s := newScene(t)
 	s.api.FailNextCreate("cluster")
 	s.createCluster("1.36", claim(createdTag, "true"))
-	equal(t, "resources", must(s.Resources(t.Context(), s.completed(""), s.live(), "ours"))(t),
+	rig.Equal(t, "resources", rig.Must(s.Resources(t.Context(), s.completed(""), s.live(), "ours"))(t),
 		[]cloud.Resource{{Address: "aws_eks_cluster.this", ImportID: "prod", Broken: true}})
 }
 
@@ -52,13 +52,13 @@ func TestDestroyIsRefusedWhileEKSWouldKeepTheCluster(t *testing.T) {
 	refused := func(says string) {
 		t.Helper()
 		_, err := s.Leftovers(t.Context(), s.live())
-		fails(t, err, fault.Refused, says)
+		rig.Fails(t, err, fault.Refused, says)
 	}
-	must(s.eks(region).CreateFargateProfile(t.Context(), &eks.CreateFargateProfileInput{ClusterName: new("prod"), FargateProfileName: new("jobs"), PodExecutionRoleArn: new("role")}))(t)
+	rig.Must(s.eks(region).CreateFargateProfile(t.Context(), &eks.CreateFargateProfileInput{ClusterName: new("prod"), FargateProfileName: new("jobs"), PodExecutionRoleArn: new("role")}))(t)
 	refused("Fargate profiles: jobs")
 	s.createGroup("by-hand", "m5.large", "", nil)
 	refused("node group by-hand")
-	must(s.eks(region).UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: new("prod"), DeletionProtection: new(true)}))(t)
+	rig.Must(s.eks(region).UpdateClusterConfig(t.Context(), &eks.UpdateClusterConfigInput{Name: new("prod"), DeletionProtection: new(true)}))(t)
 	refused("deletion protection")
 }
 
@@ -82,7 +82,7 @@ func TestAgainstMoto(t *testing.T) {
 	role("Admin", "/aws-reserved/sso.amazonaws.com/", "")
 	s.api.SetCaller("arn:aws:sts::" + standin.Account + ":assumed-role/Admin/someone")
 	c := s.completed("")
-	equal(t, "the creator's role", settingsOf(c).Admins, []string{"arn:aws:iam::" + standin.Account + ":role/aws-reserved/sso.amazonaws.com/Admin"})
+	rig.Equal(t, "the creator's role", settingsOf(c).Admins, []string{"arn:aws:iam::" + standin.Account + ":role/aws-reserved/sso.amazonaws.com/Admin"})
 
 	var vpc string
 	for range 2 {
@@ -94,22 +94,22 @@ func TestAgainstMoto(t *testing.T) {
 	ec2("CreateTags", "return", nil, "ResourceId.1", template, "Tag.1.Key", cloud.ClaimKey, "Tag.1.Value", "ours")
 	role("prod-us-east-1-node", "/", "ours")
 	role("prod-us-east-1-cluster", "/", "theirs")
-	equal(t, "what a killed create left, with the twin in use", must(s.Resources(t.Context(), c, nil, "ours"))(t), []cloud.Resource{
+	rig.Equal(t, "what a killed create left, with the twin in use", rig.Must(s.Resources(t.Context(), c, nil, "ours"))(t), []cloud.Resource{
 		{Address: `aws_launch_template.this["default"]`, ImportID: template},
 		{Address: "aws_vpc.this[0]", ImportID: vpc},
 		{Address: `aws_subnet.private["us-east-1a"]`, ImportID: subnet},
 		{Address: `aws_iam_role.this["node"]`, ImportID: "prod-us-east-1-node"},
 	})
 	s.completed(fmt.Sprintf("aws: {subnets: [%s, %s]}", subnet, theirs))
-	fails(t, s.check(s.file("aws: {subnets: ["+subnet+"]}"), nil), fault.Refused, "two zones")
+	rig.Fails(t, s.shared.Check(s.file("aws: {subnets: ["+subnet+"]}"), nil), fault.Refused, "two zones")
 
 	s.createCluster("1.36", claim())
 	live := s.live()
 	recordOf(live).ResourcesVpcConfig.VpcId = &vpc
 	owned := map[string]string{ownerTag(live): "owned"}
 	ec2("CreateVolume", "volumeId", owned, "AvailabilityZone", "us-east-1a", "Size", "1") // a node's own disk
-	volume := ec2("CreateVolume", "volumeId", merged(owned, map[string]string{"CSIVolumeName": "pvc-1"}), "AvailabilityZone", "us-east-1a", "Size", "1")
-	snapshot := ec2("CreateSnapshot", "snapshotId", merged(owned, map[string]string{"CSIVolumeSnapshotName": "daily"}), "VolumeId", volume)
+	volume := ec2("CreateVolume", "volumeId", cloud.Merged(owned, map[string]string{"CSIVolumeName": "pvc-1"}), "AvailabilityZone", "us-east-1a", "Size", "1")
+	snapshot := ec2("CreateSnapshot", "snapshotId", cloud.Merged(owned, map[string]string{"CSIVolumeSnapshotName": "daily"}), "VolumeId", volume)
 	var balancer string
 	for _, cluster := range []string{"other", "prod"} {
 		balancer = s.api.Query(region, "elbv2", "CreateLoadBalancer", "Name", cluster, "Subnets.member.1", subnet,
@@ -120,24 +120,24 @@ func TestAgainstMoto(t *testing.T) {
 	for _, source := range []string{group, nodes} {
 		ec2("AuthorizeSecurityGroupIngress", "return", nil, "GroupId", nodes, "IpPermissions.1.IpProtocol", "-1", "IpPermissions.1.Groups.1.GroupId", source)
 	}
-	leftovers := must(s.Leftovers(t.Context(), live))(t)
-	equal(t, "leftovers", leftovers, []cloud.Leftover{
+	leftovers := rig.Must(s.Leftovers(t.Context(), live))(t)
+	rig.Equal(t, "leftovers", leftovers, []cloud.Leftover{
 		{Kind: cloud.LoadBalancer, ID: balancer, Name: "prod", Region: region},
 		{Kind: cloud.LoadBalancer, ID: group, Name: "security group k8s-elb-a1", Region: region},
 		{Kind: cloud.Volume, ID: volume, Name: "pvc-1", Region: region},
 		{Kind: cloud.Snapshot, ID: snapshot, Name: "daily", Region: region},
 	})
 	recordOf(live).ResourcesVpcConfig.VpcId, recordOf(live).CreatedAt = new("vpc-elsewhere"), new(time.Now().Add(time.Hour))
-	equal(t, "leftovers of a later cluster of the same name", len(must(s.Leftovers(t.Context(), live))(t)), 0)
+	rig.Equal(t, "leftovers of a later cluster of the same name", len(rig.Must(s.Leftovers(t.Context(), live))(t)), 0)
 	for _, leftover := range leftovers {
 		for _, exists := range []bool{true, false} {
-			equal(t, leftover.ID+" exists", must(s.LeftoverExists(t.Context(), leftover))(t), exists)
+			rig.Equal(t, leftover.ID+" exists", rig.Must(s.LeftoverExists(t.Context(), leftover))(t), exists)
 			rig.Check(t, s.DeleteLeftover(t.Context(), leftover))
 		}
 	}
 	var sources []string
-	for _, rule := range must(s.securityGroups(t.Context(), region, filter{"group-id", nodes}))(t)[0].Rules {
+	for _, rule := range rig.Must(s.securityGroups(t.Context(), region, filter{"group-id", nodes}))(t)[0].Rules {
 		sources = append(sources, rule.Sources...)
 	}
-	equal(t, "who may still reach the nodes", sources, []string{nodes})
+	rig.Equal(t, "who may still reach the nodes", sources, []string{nodes})
 }

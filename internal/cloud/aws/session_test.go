@@ -48,8 +48,8 @@ func TestLoginTellsNoneFromBroken(t *testing.T) {
 			sandbox.Set(test.vars)
 			sandbox.Enter(t)
 			_, err := Adapter{}.Login(t.Context())
-			equal(t, fmt.Sprint("no login: ", err), errors.Is(err, cloud.ErrNoLogin), test.says == "")
-			fails(t, err, fault.Failed, test.says)
+			rig.Equal(t, fmt.Sprint("no login: ", err), errors.Is(err, cloud.ErrNoLogin), test.says == "")
+			rig.Fails(t, err, fault.Failed, test.says)
 		})
 	}
 }
@@ -59,15 +59,15 @@ func TestErrorsHoldNoCredential(t *testing.T) {
 	process := awsConfig(t, "[default]\ncredential_process = echo SecretAccessKey hunter2\n")
 	for name, vars := range map[string]map[string]string{
 		"AWS quotes the request":       {"AWS_SECRET_ACCESS_KEY": "wrong", "AWS_SESSION_TOKEN": "hunter2"},
-		"a helper's output is garbled": merged(noKeys, map[string]string{"AWS_CONFIG_FILE": process}),
+		"a helper's output is garbled": cloud.Merged(noKeys, map[string]string{"AWS_CONFIG_FILE": process}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, vars)
 			_, viaSDK := s.Offer(t.Context(), cloud.Scope{})
 			_, viaQuery := s.Fleet(t.Context(), cloud.Scope{})
 			for _, err := range []error{viaSDK, viaQuery} {
-				fails(t, err, fault.Unchecked, "aws sso login")
-				equal(t, "the secret is in "+err.Error(), strings.Contains(err.Error(), "hunter2"), false)
+				rig.Fails(t, err, fault.Unchecked, "aws sso login")
+				rig.Equal(t, "the secret is in "+err.Error(), strings.Contains(err.Error(), "hunter2"), false)
 			}
 		})
 	}
@@ -78,11 +78,11 @@ func TestOfferIsOneCallWithTheCloudsDates(t *testing.T) {
 	end := time.Date(2026, 12, 2, 0, 0, 0, 0, time.UTC)
 	s.api.OfferReleases(standin.Release{Minor: "1.34", Extended: true, EndOfSupport: end}, standin.Release{Minor: "1.40"})
 	want := []versions.Offered{{Version: versions.MustParse("1.34"), Extended: true, EndOfSupport: versions.DateOf(end)}, {Version: versions.MustParse("1.40")}}
-	equal(t, "offer", must(s.Offer(t.Context(), cloud.Scope{}))(t).In(""), want)
-	equal(t, "requests", s.api.Server().Requests(), []string{"GET /cluster-versions"})
+	rig.Equal(t, "offer", rig.Must(s.Offer(t.Context(), cloud.Scope{}))(t).In(""), want)
+	rig.Equal(t, "requests", s.api.Server().Requests(), []string{"GET /cluster-versions"})
 	s.api.SetPageLimit(1)
-	equal(t, "offer in pages", must(s.Offer(t.Context(), cloud.Scope{}))(t).In(""), want)
-	equal(t, "sizes in pages", len(must(s.sizes(t.Context(), region))(t)), 10)
+	rig.Equal(t, "offer in pages", rig.Must(s.Offer(t.Context(), cloud.Scope{}))(t).In(""), want)
+	rig.Equal(t, "sizes in pages", len(rig.Must(s.sizes(t.Context(), region))(t)), 10)
 }
 
 func TestQueryCallsRetryWhatPassesAndNameWhatIsDenied(t *testing.T) {
@@ -95,13 +95,13 @@ func TestQueryCallsRetryWhatPassesAndNameWhatIsDenied(t *testing.T) {
 			}
 			return faults.Fault{}
 		})
-		equal(t, fmt.Sprint("regions after ", passing), must(s.regions(t.Context(), region))(t), standin.Regions())
+		rig.Equal(t, fmt.Sprint("regions after ", passing), rig.Must(s.regions(t.Context(), region))(t), standin.Regions())
 	}
 	s.api.Server().Inject(func(*http.Request) faults.Fault { return faults.Fault{Status: 403} })
 	_, err := s.regions(t.Context(), region)
-	fails(t, err, fault.Unchecked, "Allow ec2:DescribeRegions")
+	rig.Fails(t, err, fault.Unchecked, "Allow ec2:DescribeRegions")
 	_, err = s.Offer(t.Context(), cloud.Scope{})
-	fails(t, err, fault.Unchecked, "Allow eks:DescribeClusterVersions")
+	rig.Fails(t, err, fault.Unchecked, "Allow eks:DescribeClusterVersions")
 }
 
 func TestQueryEndpoints(t *testing.T) {
@@ -119,8 +119,8 @@ func TestQueryEndpoints(t *testing.T) {
 	} {
 		t.Run(test.ec2, func(t *testing.T) { // an endpoint is only worked out here, and never called
 			s := newScene(t, map[string]string{"AWS_ENDPOINT_URL": ""}, test.vars)
-			equal(t, "EC2", must(s.ec2(test.region).endpoint(t.Context()))(t), test.ec2)
-			equal(t, "IAM", must(s.iam(test.region).endpoint(t.Context()))(t), test.iam)
+			rig.Equal(t, "EC2", rig.Must(s.ec2(test.region).endpoint(t.Context()))(t), test.ec2)
+			rig.Equal(t, "IAM", rig.Must(s.iam(test.region).endpoint(t.Context()))(t), test.iam)
 		})
 	}
 }
@@ -137,10 +137,10 @@ func TestFleetReadsEveryRegionAndPageAndReportsTheRest(t *testing.T) {
 		}
 		return f
 	})
-	fleet := must(s.Fleet(t.Context(), cloud.Scope{}))(t)
-	equal(t, "clusters", len(fleet.Clusters), 3*16-1)
-	equal(t, "unread places", len(fleet.Unread), 2)
-	fails(t, errors.Join(fleet.Unread...), fault.Unchecked, "cluster c0", "eks:ListClusters in eu-west-3")
+	fleet := rig.Must(s.Fleet(t.Context(), cloud.Scope{}))(t)
+	rig.Equal(t, "clusters", len(fleet.Clusters), 3*16-1)
+	rig.Equal(t, "unread places", len(fleet.Unread), 2)
+	rig.Fails(t, errors.Join(fleet.Unread...), fault.Unchecked, "cluster c0", "eks:ListClusters in eu-west-3")
 }
 
 // BenchmarkFleet reads 500 clusters in 17 regions, at 100 ms a call.
@@ -166,7 +166,7 @@ func TestTokenIsForOneCluster(t *testing.T) {
 	s := newScene(t)
 	s.api.AddCluster("prod", "eu-west-1", "1.36")
 	for id, valid := range map[string]bool{"prod": true, "staging": false} {
-		equal(t, "a token for "+id, s.api.ValidToken(must(s.Token(t.Context(), "eu-west-1", id))(t).Value), valid)
+		rig.Equal(t, "a token for "+id, s.api.ValidToken(rig.Must(s.Token(t.Context(), "eu-west-1", id))(t).Value), valid)
 	}
-	equal(t, "requests", len(s.api.Server().Requests()), 0)
+	rig.Equal(t, "requests", len(s.api.Server().Requests()), 0)
 }

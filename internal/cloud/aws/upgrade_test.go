@@ -36,7 +36,7 @@ func TestCNIReachesItsDefaultWithoutSkippingOrGoingBack(t *testing.T) {
 			}
 			a.AddonVersion = new(a.next())
 		}
-		equal(t, "the last step", a.version(), end)
+		rig.Equal(t, "the last step", a.version(), end)
 	}
 }
 
@@ -47,16 +47,16 @@ func TestNodesAndAddonsMoveOnlyWhenAsked(t *testing.T) {
 	s.createAddon("coredns", claim())
 	s.createAddon("metrics-server", nil)
 	s.api.ForceUpgrade("prod", "1.36")
-	equal(t, "pending", s.live().Pending, []string{"add-on coredns"})
+	rig.Equal(t, "pending", s.live().Pending, []string{"add-on coredns"})
 	c, want := s.completed(""), at("1.36")
 	rendered := func() []any {
 		return []any{s.value(c, want, "node_pools", "a", "version"), s.value(c, want, "addons", "coredns", "version")}
 	}
-	equal(t, "as they are", rendered(), []any{"1.35", "v1.13.0-eksbuild.2"})
+	rig.Equal(t, "as they are", rendered(), []any{"1.35", "v1.13.0-eksbuild.2"})
 	c.Pools[0].Size = "m6i.large"
-	equal(t, "a replaced pool starts on the cluster's version", rendered(), []any{"1.36", "v1.13.0-eksbuild.2"})
+	rig.Equal(t, "a replaced pool starts on the cluster's version", rendered(), []any{"1.36", "v1.13.0-eksbuild.2"})
 	c.Pools[0].Size, want.MoveNodes = "m5.large", true
-	equal(t, "moved", rendered(), []any{"1.36", "v1.14.0-eksbuild.2"})
+	rig.Equal(t, "moved", rendered(), []any{"1.36", "v1.14.0-eksbuild.2"})
 }
 
 func TestReadiness(t *testing.T) {
@@ -70,15 +70,15 @@ func TestReadiness(t *testing.T) {
 	s.api.AddInsight("prod", "1.34", "ERROR", "for a later hop")
 	c := s.completed("node_pools:\n- name: old\n  count: 1\n  image: AL2_x86_64\n")
 	var got []string
-	for _, f := range must(s.Readiness(t.Context(), c, s.live(), versions.MustParse("1.33").Minor))(t) {
+	for _, f := range rig.Must(s.Readiness(t.Context(), c, s.live(), versions.MustParse("1.33").Minor))(t) {
 		got = append(got, fmt.Sprint(f.Subject, " ", f.Severity, " ", f.Line))
-		equal(t, "kind", f.Kind, finding.KindReadiness)
+		rig.Equal(t, "kind", f.Kind, finding.KindReadiness)
 	}
-	equal(t, "findings", got, []string{"by-hand warning 0", "old error 6", "Deprecated APIs removed in Kubernetes v1.33 error 0"})
+	rig.Equal(t, "findings", got, []string{"by-hand warning 0", "old error 6", "Deprecated APIs removed in Kubernetes v1.33 error 0"})
 
 	rig.Check(t, s.UpgradeNodes(t.Context(), s.live()))
 	s.api.ForceUpgrade("prod", "1.33")
-	fails(t, s.UpgradeNodes(t.Context(), s.live()), fault.Failed, "--nodegroup-name by-hand")
+	rig.Fails(t, s.UpgradeNodes(t.Context(), s.live()), fault.Failed, "--nodegroup-name by-hand")
 	_, err := s.NextVersion(t.Context(), s.live(), versions.MustParse("1.34"))
-	fails(t, err, fault.Refused, "1.32, 1.33")
+	rig.Fails(t, err, fault.Refused, "1.32, 1.33")
 }

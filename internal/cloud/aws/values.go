@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -39,7 +38,7 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 	for role, policies := range ownRoles(c) {
 		roles[role] = object{"name": roleName(c, role), "policies": policies}
 	}
-	clusterTags := merged(settings.ClusterTags)
+	clusterTags := cloud.Merged(settings.ClusterTags)
 	if r.created() {
 		clusterTags[createdTag] = "true"
 	}
@@ -48,7 +47,7 @@ func (s *session) Values(ctx context.Context, c *spec.Cluster, live *cloud.Live,
 		"partition":           partitionOf(c.Region).name,
 		"kubernetes_version":  want.ControlPlane.Minor.String(),
 		"support_type":        strings.ToUpper(string(c.Support)),
-		"tags":                merged(c.Tags),
+		"tags":                cloud.Merged(c.Tags),
 		"cluster_tags":        clusterTags,
 		"vpc_cidr":            finding.OrNull(settings.VPCCIDR),
 		"zones":               sorted(settings.Zones),
@@ -96,7 +95,7 @@ func poolValues(c *spec.Cluster, r *record, index int, want cloud.Versions) (obj
 		"group_name": cmp.Or(extra.Name, pool.Name), "version": version,
 		"instance_types": instanceTypes(c, pool), "ami_type": finding.OrNull(ami), "spot": pool.Spot, "disk_gb": finding.OrNull(pool.DiskGB),
 		"autoscaled": pool.Autoscaled(), "min": *least, "max": *most,
-		"labels": merged(pool.Labels), "taints": taints, "tags": merged(pool.Tags),
+		"labels": cloud.Merged(pool.Labels), "taints": taints, "tags": cloud.Merged(pool.Tags),
 		"zones": sorted(extra.Zones), "subnets": sorted(extra.Subnets), "role": finding.OrNull(extra.Role),
 		"own_launch_template": nil, "launch_template": nil,
 	}
@@ -165,7 +164,7 @@ func (s *session) addonValues(ctx context.Context, c *spec.Cluster, r *record, w
 		}
 		values[a.Name] = object{
 			"version": chosen[i], "configuration": finding.OrNull(configuration), "own_roles": ownRoles,
-			"pod_identity": merged(a.PodIdentity), "irsa_role": finding.OrNull(a.IRSARole), "tags": merged(a.Tags),
+			"pod_identity": cloud.Merged(a.PodIdentity), "irsa_role": finding.OrNull(a.IRSARole), "tags": cloud.Merged(a.Tags),
 		}
 	}
 	return values, err
@@ -187,13 +186,4 @@ func (s *session) firstBuild(ctx context.Context, c *spec.Cluster, index int, mi
 			Fix("aws eks describe-addon-versions --kubernetes-version %s lists those that it has.", minor)
 	}
 	return offered.preferred, err
-}
-
-// merged is a new map that is never nil. Later maps win.
-func merged(all ...map[string]string) map[string]string {
-	result := map[string]string{}
-	for _, m := range all {
-		maps.Copy(result, m)
-	}
-	return result
 }

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/kfctl/kfctl/test/standin"
 )
 
 // size is an instance type. g5.xlarge is missing from the last zone of each region.
@@ -78,7 +80,7 @@ func (c *Cloud) serveQuery(w http.ResponseWriter, r *http.Request, signed signat
 	}
 	var next string
 	if action == "DescribeInstanceTypeOfferings" {
-		c.locked(func() { items, next = page(items, form.Get("NextToken"), c.pageLimit) })
+		c.locked(func() { items, next = standin.Page(items, form.Get("NextToken"), c.pageLimit) })
 	}
 	_, _ = fmt.Fprintf(w, "<%[1]sResponse><requestId>1</requestId><%[2]s>%[3]s</%[2]s><nextToken>%[4]s</nextToken></%[1]sResponse>", action, set, strings.Join(items, ""), next)
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kfctl/kfctl/test/standin"
 )
 
 type object = map[string]any
@@ -112,21 +114,12 @@ func (c *Cloud) handle(handle handler, r request) (any, error) {
 	return result, err
 }
 
-func page[T any](items []T, token string, limit int) (_ []T, next string) {
-	from, _ := strconv.Atoi(token)
-	items = items[min(from, len(items)):]
-	if len(items) > limit {
-		return items[:limit], strconv.Itoa(from + limit)
-	}
-	return items, ""
-}
-
 func paged[T any](c *Cloud, r request, field string, items []T) (any, error) {
 	asked, _ := strconv.Atoi(r.URL.Query().Get("maxResults"))
 	if asked > 100 {
 		return nil, invalid("maxResults must be at most 100")
 	}
-	items, next := page(items, r.URL.Query().Get("nextToken"), min(cmp.Or(asked, 100), c.pageLimit))
+	items, next := standin.Page(items, r.URL.Query().Get("nextToken"), min(cmp.Or(asked, 100), c.pageLimit))
 	result := object{field: items}
 	if next != "" {
 		result["nextToken"] = next
