@@ -45,9 +45,8 @@ func (j Job) Apply(ctx context.Context) (Outcome, error) {
 		if err := r.carryOut(ctx, p, created); err != nil {
 			return Outcome{}, err
 		}
-		if r.live.Health == cloud.Failed {
-			return Outcome{}, fault.Invalid("%s reports that %s has failed", r.policy.Title, r.Spec.Name).
-				Fix("Look for the cause in its console. To start again: kfctl destroy %s, then kfctl apply %s", r.Spec.Name, r.Spec.Name)
+		if err := r.checkHealthy(); err != nil {
+			return Outcome{}, err
 		}
 		inside, err := r.applyBootstrap(ctx, p, created)
 		outcome := Outcome{Message: "No changes: " + r.Spec.Name + " matches its cluster.yaml."}
@@ -56,6 +55,21 @@ func (j Job) Apply(ctx context.Context) (Outcome, error) {
 		}
 		return outcome, err
 	})
+}
+
+// checkHealthy keeps what never came up from passing for done. Terraform sees nothing to change in it.
+func (r *run) checkHealthy() error {
+	if r.live.Health == cloud.Failed {
+		return fault.Invalid("%s reports that %s has failed", r.policy.Title, r.Spec.Name).
+			Fix("Look for the cause in its console. To start again: kfctl destroy %s, then kfctl apply %s", r.Spec.Name, r.Spec.Name)
+	}
+	for _, pool := range r.live.Pools {
+		if pool.Health == cloud.Failed {
+			return fault.Invalid("%s reports that the pool %s has failed", r.policy.Title, pool.Name).
+				Fix("Look for the cause in its console. To replace the pool, rename it in %s and apply again.", r.Spec.Path)
+		}
+	}
+	return nil
 }
 
 func (r *run) standing() string {
@@ -250,7 +264,7 @@ func (r *run) carryOut(ctx context.Context, p proposal, created bool) error {
 // findOwn looks for a cluster that must be there. A cloud's lists can trail its writes.
 func (r *run) findOwn(ctx context.Context) error {
 	known := r.live
-	return poll(ctx, r.policy.Title+" to list "+r.Spec.Name, time.Minute, func() (bool, error) {
+	return waitFor(ctx, r.policy.Title+" to list "+r.Spec.Name, time.Minute, func() (bool, error) {
 		r.live = known
 		err := r.refresh(ctx)
 		return r.live != nil, err

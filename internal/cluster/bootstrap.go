@@ -141,7 +141,7 @@ func (r *run) replanBootstrap(ctx context.Context) error {
 	var last error
 	limit := min(firstAnswer, cmp.Or(r.Bootstrap.Timeout, firstAnswer))
 	start := time.Now()
-	err := poll(ctx, "the API server of "+r.Spec.Name, firstAnswer+limit, func() (bool, error) {
+	err := waitFor(ctx, "the API server of "+r.Spec.Name, firstAnswer+limit, func() (bool, error) {
 		last = r.dryRunBootstrap(ctx)
 		return fault.CodeOf(last) != fault.Unchecked || time.Since(start) > limit, nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/poll"
 	"github.com/kfctl/kfctl/internal/tfexec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
@@ -225,7 +226,7 @@ func (t *teardown) destroyAll(ctx context.Context) error {
 				return failure
 			}
 			t.note("%s still counts something as in use. Trying again in %s.", t.policy.Title, pause)
-			if err := sleep(ctx, pause); err != nil {
+			if err := poll.Sleep(ctx, pause); err != nil {
 				return err
 			}
 		}

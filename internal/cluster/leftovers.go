@@ -169,7 +169,7 @@ func (t *teardown) deleteLeftovers(ctx context.Context, goes func(cloud.Leftover
 // deleteLeftover keeps trying, since a volume stays attached for a while after its node has gone.
 func (t *teardown) deleteLeftover(ctx context.Context, leftover cloud.Leftover) error {
 	var refusal error
-	err := poll(ctx, "the "+label(leftover)+" to be deleted", t.Timeout, func() (bool, error) {
+	err := waitFor(ctx, "the "+label(leftover)+" to be deleted", t.Timeout, func() (bool, error) {
 		refusal = t.session.DeleteLeftover(ctx, leftover)
 		exists, err := t.session.LeftoverExists(ctx, leftover)
 		return !exists, err

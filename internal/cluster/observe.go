@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -114,81 +112,4 @@ func (r *run) refresh(ctx context.Context) (err error) {
 		r.live = r.claimed()
 	}
 	return nil
-}
-
-// poll asks until done says so. A cloud's hiccup does not end a wait that may have run for an hour.
-func poll(ctx context.Context, what string, limit time.Duration, done func() (bool, error)) error {
-	const patience, longestPause = 5, 15 * time.Second
-	deadline, failures := time.Now().Add(limit), 0
-	for pause := 200 * time.Millisecond; ; pause = min(pause*3/2, longestPause) {
-		finished, err := done()
-		if failures++; err == nil {
-			failures = 0
-		}
-		switch {
-		case err == nil && finished:
-			return nil
-		case err != nil && (failures >= patience || fault.CodeOf(err) == fault.Refused):
-			return err
-		case time.Now().After(deadline):
-			return fault.Invalid("gave up waiting for %s after %s%s", what, limit, because(err)).Fix("Run the command again to go on.")
-		}
-		if err := sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pause):
-		return nil
-	}
-}
-
-func because(err error) string {
-	if err == nil {
-		return ""
-	}
-	return fmt.Sprintf(": %v", err)
-}
-
-// DefaultWaitLimit is above the time that a cloud takes to replace a large pool's nodes.
-const DefaultWaitLimit = 6 * time.Hour
-
-// await watches the live cluster until done says so.
-func (r *run) await(ctx context.Context, what string, done func() (bool, error)) error {
-	return r.Console.Stage("Wait for "+what, func() error {
-		return poll(ctx, what, cmp.Or(r.WaitLimit, DefaultWaitLimit), func() (bool, error) {
-			if err := r.refresh(ctx); err != nil {
-				return false, err
-			}
-			return done()
-		})
-	})
-}
-
-// busy reports whether the cluster or one of its pools is in one of these conditions.
-func (r *run) busy(conditions ...cloud.Health) bool {
-	return r.live != nil && (slices.Contains(conditions, r.live.Health) ||
-		slices.ContainsFunc(r.live.Pools, func(pool cloud.LivePool) bool { return slices.Contains(conditions, pool.Health) }))
-}
-
-// settle waits out work that an earlier run started. If that run is still going, its lock refuses this one first.
-func (r *run) settle(ctx context.Context, conditions ...cloud.Health) error {
-	if !r.busy(conditions...) {
-		return nil
-	}
-	if err := r.init(ctx); err != nil {
-		return err
-	}
-	if err := r.tf.TryLock(ctx); err != nil {
-		return err
-	}
-	if err := r.await(ctx, r.policy.Title+" to finish earlier work", func() (bool, error) { return !r.busy(conditions...), nil }); err != nil {
-		return err
-	}
-	return r.readState(ctx)
 }
