@@ -10,6 +10,7 @@ import (
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/tfexec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -41,7 +42,7 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 		}
 		if next.IsZero() && len(u.trailing()) == 0 {
 			if !u.DryRun {
-				err = r.publishLive(ctx) // an earlier run may have stopped just short of this
+				err = u.tidyUp(ctx)
 			}
 			return Outcome{Message: "Nothing to upgrade: " + r.standing() + u.following()}, err
 		}
@@ -69,6 +70,16 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 		}
 		return outcome, r.publishLive(ctx)
 	})
+}
+
+// tidyUp follows a run that was killed while the cloud went on to finish: its lock must not pass unnoticed.
+func (u *upgrade) tidyUp(ctx context.Context) error {
+	if u.backend.Type != tfexec.Local {
+		if err := u.tf.TryLock(ctx); err != nil {
+			return err
+		}
+	}
+	return u.publishLive(ctx)
 }
 
 // following says which nodes the cloud has yet to move, where kfctl cannot.

@@ -62,7 +62,7 @@ spec: {type: LoadBalancer, ports: [{port: 80}]}
 
 func TestKubectlBudgetsAndLoadBalancersOnARealAPIServer(t *testing.T) {
 	w, api := afterCreate(t, "1.36")
-	rig.StartAPIServer(t, "").Serve(t.Cleanup, api)
+	rig.Check(t, rig.StartAPIServer(t, "").Serve(t.Cleanup, api))
 	const theirs = "apiVersion: v1\nkind: Config\ncurrent-context: theirs\ncontexts: [{name: theirs, context: {cluster: theirs, user: theirs}}]\n" +
 		"clusters: [{name: theirs, cluster: {server: 'https://127.0.0.1:1'}}]\nusers: [{name: theirs, user: {token: theirs}}]\n"
 	w.write("a", theirs)
