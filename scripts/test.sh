@@ -9,10 +9,11 @@ trap 'rm -f "$log"' EXIT
 status=0
 go test -count=1 -timeout 60m -parallel 10 -v ./... >"$log" 2>&1 || status=$?
 if [ "$status" -ne 0 ]; then
-  grep -Ev '^ *(=== |--- PASS)' "$log"
+  grep -Ev '^ *(=== |--- PASS|PASS$|\? )' "$log" | uniq
   exit "$status"
 fi
 grep '^ok' "$log"
+grep -m1 "^Using DigitalOcean's provider" "$log" || true
 
 skipped=$(grep -c -e '--- SKIP' "$log" || true)
 echo "$(grep -c -e '--- PASS' "$log") tests passed."

@@ -16,6 +16,16 @@ install() {
   [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ] || return 0
   echo "Installing into ${prefix#"$PWD"/}: $*" >&2
   rm -rf "$prefix"
+  if [ "$prefix" = "$tools/postgresql" ] && [ "$(id -u)" -eq 0 ]; then
+    # PostgreSQL refuses root, and the user that it then runs as may be unable to enter this checkout.
+    local outside
+    outside=$(mktemp -d /tmp/kfctl-tools.XXXXXX)
+    chmod 755 "$outside"
+    mkdir -p "$tools"
+    ln -s "$outside/postgresql" "$prefix"
+    prefix=$outside/postgresql
+    umask 022
+  fi
   "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
   echo "$*" >"$prefix/.installed"
 }

@@ -25,12 +25,7 @@ type scene struct {
 }
 
 func play(ctx context.Context, kfctl string, runs int, row func(*scene) error) error {
-	dir, err := os.MkdirTemp("", "kfctl-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	sandbox, err := rig.OpenSandbox(dir)
+	sandbox, err := rig.OpenSandbox()
 	if err != nil {
 		return err
 	}

@@ -39,12 +39,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "kfctl-demo")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	sandbox, err := rig.OpenSandbox(dir)
+	sandbox, err := rig.OpenSandbox()
 	if err != nil {
 		return err
 	}

@@ -50,12 +50,7 @@ func draw(ctx context.Context, out string, window rig.Window, keys []string) err
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "kfctl-picture-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	sandbox, err := rig.OpenSandbox(dir)
+	sandbox, err := rig.OpenSandbox()
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,6 @@ type APIServer struct {
 	Kubeconfig string
 
 	sandbox *Sandbox
-	dir     string
 	key     []byte
 	closers []func()
 	exited  chan error
@@ -78,12 +77,12 @@ func StartAPIServer(tb testing.TB, minor string) *APIServer {
 // OpenAPIServer starts a server that emulates a minor from 1.31 to 1.34, or is its own version if that is empty.
 // It costs about four seconds of CPU, so tests that can should share one.
 func OpenAPIServer(minor string) (*APIServer, error) {
-	dir, err := os.MkdirTemp("", "kfctl-apiserver-")
+	sandbox, err := OpenSandbox()
 	if err != nil {
 		return nil, err
 	}
-	s := &APIServer{dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig"), exited: make(chan error, 2)}
-	s.closers = append(s.closers, func() { _ = os.RemoveAll(dir) })
+	s := &APIServer{sandbox: sandbox, Kubeconfig: filepath.Join(sandbox.Home, "kubeconfig"), exited: make(chan error, 2)}
+	s.closers = append(s.closers, sandbox.Close)
 	if err := s.start(minor); err != nil {
 		s.Close()
 		return nil, err
@@ -100,10 +99,6 @@ func (s *APIServer) Close() {
 }
 
 func (s *APIServer) start(minor string) (err error) {
-	if s.sandbox, err = OpenSandbox(s.dir); err != nil {
-		return err
-	}
-	s.closers = append(s.closers, s.sandbox.Close)
 	ports, err := freePorts(3)
 	if err != nil {
 		return err

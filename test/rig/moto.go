@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -18,7 +17,6 @@ type Moto struct {
 
 	process *exec.Cmd
 	sandbox *Sandbox
-	dir     string
 }
 
 // StartMoto starts a server on a free loopback port, in a sandbox of its own.
@@ -28,15 +26,12 @@ func StartMoto() (_ *Moto, err error) {
 		return nil, err
 	}
 	m := &Moto{}
-	if m.dir, err = os.MkdirTemp("", "moto"); err != nil {
-		return nil, err
-	}
 	defer func() {
 		if err != nil {
 			m.Close()
 		}
 	}()
-	if m.sandbox, err = OpenSandbox(m.dir); err != nil {
+	if m.sandbox, err = OpenSandbox(); err != nil {
 		return nil, err
 	}
 	m.sandbox.AddToPath(program)
@@ -73,5 +68,4 @@ func (m *Moto) Close() {
 	if m.sandbox != nil {
 		m.sandbox.Close()
 	}
-	_ = os.RemoveAll(m.dir)
 }

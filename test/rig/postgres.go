@@ -16,15 +16,13 @@ type Postgres struct{ URL, Password string }
 // StartPostgres starts a server on a free loopback port, until the test ends.
 func StartPostgres(tb testing.TB) Postgres {
 	tb.Helper()
-	bin := filepath.Dir(Need(tb, "initdb"))
-	dir, err := os.MkdirTemp("", "postgres")
+	// Under root it runs as nobody, who may be unable to enter the checkout or TMPDIR.
+	initdb, err := filepath.EvalSymlinks(Need(tb, "initdb"))
+	Check(tb, err)
+	bin := filepath.Dir(initdb)
+	dir, err := os.MkdirTemp("/tmp", "kfctl-postgres-")
 	Check(tb, err)
 	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
-	if prefix := filepath.Dir(bin); os.Geteuid() == 0 && strings.HasPrefix(prefix, Root()) {
-		// It will run as nobody, who may not be able to enter the checkout.
-		Check(tb, os.CopyFS(filepath.Join(dir, "prefix"), os.DirFS(prefix)))
-		bin = filepath.Join(dir, "prefix", "bin")
-	}
 	ports, err := freePorts(1)
 	Check(tb, err)
 	server := Postgres{URL: "postgres://kfctl@127.0.0.1:" + ports[0] + "/postgres?sslmode=disable", Password: "stand-in-database-password"}

@@ -21,12 +21,17 @@ type Sandbox struct {
 	Work string
 	Vars map[string]string
 
+	dir     string
 	refuser *httptest.Server
 }
 
-// OpenSandbox makes a sandbox under dir.
-func OpenSandbox(dir string) (*Sandbox, error) {
-	s := &Sandbox{Home: filepath.Join(dir, "home"), Work: filepath.Join(dir, "work")}
+// OpenSandbox makes a sandbox in a folder that Close removes.
+func OpenSandbox() (*Sandbox, error) {
+	dir, err := os.MkdirTemp("", "kfctl-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{dir: dir, Home: filepath.Join(dir, "home"), Work: filepath.Join(dir, "work")}
 	if err := errors.Join(os.MkdirAll(s.Home, 0o700), os.MkdirAll(s.Work, 0o700)); err != nil {
 		return nil, err
 	}
@@ -46,14 +51,17 @@ func OpenSandbox(dir string) (*Sandbox, error) {
 // NewSandbox is OpenSandbox for a test.
 func NewSandbox(tb testing.TB) *Sandbox {
 	tb.Helper()
-	s, err := OpenSandbox(tb.TempDir())
+	s, err := OpenSandbox()
 	Check(tb, err)
 	tb.Cleanup(s.Close)
 	return s
 }
 
-// Close stops the sandbox's server.
-func (s *Sandbox) Close() { s.refuser.Close() }
+// Close stops the sandbox's server, and removes its files.
+func (s *Sandbox) Close() {
+	s.refuser.Close()
+	_ = os.RemoveAll(s.dir)
+}
 
 // Set adds variables.
 func (s *Sandbox) Set(vars map[string]string) { maps.Copy(s.Vars, vars) }
