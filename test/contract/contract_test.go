@@ -23,6 +23,7 @@ func startStandIn(t *testing.T, name string) standin.Cloud {
 	case "digitalocean":
 		return doks.New()
 	case "aws":
+		rig.Need(t, "moto_server")
 		return eks.New()
 	case "google":
 		return gke.New()
