@@ -16,6 +16,16 @@ import (
 
 // travel takes each step of the route. Nodes catch up before the control plane moves, which keeps them within any skew.
 func (u *upgrade) travel(ctx context.Context) error {
+	// While the route was checked and agreed to, the cloud may have begun a step: its own, or one that a killed run asked for.
+	if err := u.findOwn(ctx); err != nil {
+		return err
+	}
+	if err := u.settle(ctx, cloud.Updating); err != nil {
+		return err
+	}
+	if err := u.needLive(); err != nil {
+		return err
+	}
 	if err := u.untaint(ctx); err != nil {
 		return err
 	}

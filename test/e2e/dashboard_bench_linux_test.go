@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin/doks"
@@ -25,15 +30,13 @@ func BenchmarkDashboard(b *testing.B) {
 		rig.Check(b, os.MkdirAll(dir, 0o700))
 		rig.Check(b, os.WriteFile(filepath.Join(dir, "cluster.yaml"), []byte(inNewYork), 0o600))
 	}
-	var firstFrame, firstFrameCPU, allLive, key, idle time.Duration
+	var firstFrame, allLive, key, idle time.Duration
 	const rest = 3 * time.Second
 	for b.Loop() {
+		firstFrame += timeToFirstFrame(b, sandbox.Command(b.Context(), binary(), "--at", today))
 		start := time.Now()
 		terminal, err := rig.OpenTerminal(sandbox.Command(b.Context(), binary(), "--at", today), rig.Window{Width: 160, Height: 50})
 		rig.Check(b, err)
-		rig.Check(b, terminal.Await("1.36 pin", "quit"))
-		firstFrame += time.Since(start)
-		firstFrameCPU += cpuTime(b, terminal.Process().Pid)
 		rig.Check(b, terminal.Await("refreshed", "running"))
 		allLive += time.Since(start)
 
@@ -51,11 +54,28 @@ func BenchmarkDashboard(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for unit, total := range map[string]time.Duration{
-		"first-frame-ms": firstFrame, "first-frame-cpu-ms": firstFrameCPU, "all-live-ms": allLive, "key-ms": key,
+		"first-frame-ms": firstFrame, "all-live-ms": allLive, "key-ms": key,
 	} {
 		b.ReportMetric(total.Seconds()*1000/float64(b.N), unit)
 	}
 	b.ReportMetric(100*idle.Seconds()/rest.Seconds()/float64(b.N), "idle-cpu-%")
+}
+
+// timeToFirstFrame reads the bytes themselves, so that the time of the tests' terminal emulator is not counted.
+func timeToFirstFrame(b *testing.B, cmd *exec.Cmd) time.Duration {
+	b.Helper()
+	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
+	start := time.Now()
+	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 160, Rows: 50})
+	rig.Check(b, err)
+	defer func() { _ = errors.Join(cmd.Process.Kill(), cmd.Wait(), screen.Close()) }()
+	var drawn []byte
+	for chunk := make([]byte, 1<<16); !bytes.Contains(drawn, []byte("1.36")) || !bytes.Contains(drawn, []byte("quit")); {
+		n, err := screen.Read(chunk)
+		rig.Check(b, err)
+		drawn = append(drawn, chunk[:n]...)
+	}
+	return time.Since(start)
 }
 
 // cpuTime is how long all of a process's threads have run.
