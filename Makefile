@@ -1,3 +1,6 @@
+# As in a release. With cgo the linker keeps every method for kustomize's plugins, which makes kfctl a third larger and slower to start.
+export CGO_ENABLED := 0
+
 # Programs that these targets need are installed under .tools/, from conda-forge.
 TOOLS := scripts/tools.sh
 RUNS ?= 100
