@@ -11,6 +11,7 @@ import (
 	"github.com/kfctl/kfctl/internal/cli"
 	"github.com/kfctl/kfctl/internal/cloud/adapters"
 	"github.com/kfctl/kfctl/internal/fault"
+	_ "github.com/kfctl/kfctl/internal/heapfloor"
 )
 
 func main() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/kfctl/kfctl/internal/spec"
@@ -56,8 +57,6 @@ const (
 )
 
 var (
-	labelKey     = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
-	labelValue   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	networkShape = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/global/networks/)?[a-z][-a-z0-9]*$`)
 	subnetShape  = regexp.MustCompile(`^(projects/[-a-z0-9.:]+/regions/[-a-z0-9]+/subnetworks/)?[a-z][-a-z0-9]*$`)
 	accountShape = regexp.MustCompile(`^(default|[-a-z0-9]+@[-a-z0-9.]+\.gserviceaccount\.com)$`)
@@ -168,14 +167,20 @@ func checkAccount(c *spec.Cluster, setting, account string) error {
 	return nil
 }
 
+func isLabelLetter(r rune) bool { return unicode.In(r, unicode.Ll, unicode.Lo) }
+
+func isLabelText(text string) bool {
+	allowed := func(r rune) bool { return isLabelLetter(r) || unicode.IsNumber(r) || r == '_' || r == '-' }
+	return strings.TrimLeftFunc(text, allowed) == "" && utf8.RuneCountInString(text) <= 63
+}
+
 // checkTags holds tags to the rules of Google's resource labels.
 func checkTags(c *spec.Cluster, setting string, tags map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		switch {
 		case strings.HasPrefix(key, ownLabelPrefix):
 			return c.Errorf(setting+"."+key, "tags that start with %s are kfctl's own", ownLabelPrefix).Fix("Rename or remove %s.", key)
-		case !labelKey.MatchString(key) || !labelValue.MatchString(tags[key]) ||
-			max(utf8.RuneCountInString(key), utf8.RuneCountInString(tags[key])) > 63:
+		case strings.IndexFunc(key, isLabelLetter) != 0 || !isLabelText(key) || !isLabelText(tags[key]):
 			return c.Errorf(setting+"."+key, "%q: %q cannot be a Google label", key, tags[key]).
 				Fix("Use at most 63 lower-case letters, digits, hyphens and underscores, and start the key with a letter.")
 		}
