@@ -12,7 +12,7 @@ import (
 func InParallel[W any](ctx context.Context, jobs int, do func(worker *W, job int)) []*W {
 	var next atomic.Int64
 	var group sync.WaitGroup
-	workers := make([]*W, min(runtime.GOMAXPROCS(0), 8))
+	workers := make([]*W, workerCount())
 	for i := range workers {
 		group.Go(func() {
 			for job := next.Add(1) - 1; job < int64(jobs) && ctx.Err() == nil; job = next.Add(1) - 1 {
@@ -26,3 +26,5 @@ func InParallel[W any](ctx context.Context, jobs int, do func(worker *W, job int
 	group.Wait()
 	return slices.DeleteFunc(workers, func(w *W) bool { return w == nil })
 }
+
+func workerCount() int { return min(runtime.GOMAXPROCS(0), 8) }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 )
 
 // Listing is what a walk found, in lexical order. Each path starts with the root as it was given.
@@ -23,7 +24,7 @@ type Failure struct {
 }
 
 // Files lists the regular files below root whose names are wanted. It follows links to files, but not to folders,
-// which could loop. The root itself is never left out, even if it is ignored or is a file.
+// which could loop. The root itself is never left out, even if it is ignored or is a file. It calls wanted concurrently.
 func Files(ctx context.Context, root string, wanted func(name string) bool) (Listing, error) {
 	info, err := os.Stat(root)
 	if err != nil {
@@ -36,42 +37,53 @@ func Files(ctx context.Context, root string, wanted func(name string) bool) (Lis
 	if err != nil {
 		return Listing{}, err
 	}
-	w := walker{wanted: wanted}
-	err = w.folder(ctx, filepath.Clean(root), absolute, ignoresAbove(absolute))
-	return w.Listing, err
+	w := walker{wanted: wanted, spare: make(chan struct{}, workerCount()-1)}
+	return w.folder(ctx, filepath.Clean(root), absolute, ignoresAbove(absolute)), ctx.Err()
 }
 
 type walker struct {
-	Listing
 	wanted func(name string) bool
+	spare  chan struct{} // holds a token for each folder that is being listed on the side
 }
 
-func (w *walker) folder(ctx context.Context, path, absolute string, ignored ignores) error {
-	if err := ctx.Err(); err != nil {
-		return err
+func (w walker) folder(ctx context.Context, path, absolute string, ignored ignores) (found Listing) {
+	if ctx.Err() != nil {
+		return found
 	}
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		w.Unreadable = append(w.Unreadable, Failure{path, err})
+		found.Unreadable = []Failure{{path, err}}
 	}
 	ignored = ignored.enter(absolute, func(name string) bool {
 		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
 	})
-	for _, entry := range entries {
+	var aside sync.WaitGroup
+	parts := make([]Listing, len(entries))
+	for i, entry := range entries {
 		name := entry.Name()
 		if !entry.IsDir() {
 			if file := filepath.Join(path, name); w.wanted(name) && isRegular(entry, file) {
-				w.Files = append(w.Files, file)
+				parts[i].Files = []string{file}
 			}
-			continue
-		}
-		if below := filepath.Join(absolute, name); !isDownloaded(name) && !ignored.covers(below) {
-			if err := w.folder(ctx, filepath.Join(path, name), below, ignored); err != nil {
-				return err
-			}
+		} else if below := filepath.Join(absolute, name); !isDownloaded(name) && !ignored.covers(below) {
+			w.share(&aside, func() { parts[i] = w.folder(ctx, filepath.Join(path, name), below, ignored) })
 		}
 	}
-	return nil
+	aside.Wait()
+	for _, part := range parts {
+		found.Files, found.Unreadable = append(found.Files, part.Files...), append(found.Unreadable, part.Unreadable...)
+	}
+	return found
+}
+
+// share hands work to a spare processor, or else does it now.
+func (w walker) share(group *sync.WaitGroup, work func()) {
+	select {
+	case w.spare <- struct{}{}:
+		group.Go(func() { work(); <-w.spare })
+	default:
+		work()
+	}
 }
 
 // isRegular keeps out pipes and devices, whose reading may never end.
