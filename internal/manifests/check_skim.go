@@ -8,7 +8,7 @@ import (
 	"github.com/kfctl/kfctl/internal/compat"
 )
 
-// skim is the fast path of Check. Most manifests are plain block YAML with nothing to report, which one pass over
+// skim is the fast path of Check. Most manifests are plain YAML with nothing to report, which one pass over
 // their lines can tell in a small part of the parser's time. It only ever vouches for a file: whatever is outside
 // that plain subset, or uses an API that ends, goes to the parser.
 func skim(apis *compat.APIs, text string) (objects int, clean bool) {
@@ -147,31 +147,41 @@ func (s *skimmer) value(rest string) (word string, ok bool) {
 	case text == "|" || text == "|-" || text == "|+" || text == ">" || text == ">-" || text == ">+":
 		s.expect = firstLines
 		return "", true
-	case text == "{}":
-		return "", true
-	case text[0] == '[':
-		return "", isSimpleList(rest[1:])
+	case text[0] == '[' || text[0] == '{':
+		after, ok := cutFlow(rest, 0)
+		return "", ok && endsLine(after)
 	case !commented:
 		s.expect = plainText
 	}
 	return text, !strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !startsItem(text) && isPlain(text)
 }
 
-// isSimpleList reads a one-line list of words and quoted texts, from after its bracket.
-func isSimpleList(rest string) bool {
-	for first := true; ; first = false {
-		rest = strings.TrimLeft(rest, " ")
-		_, after, ok := cutQuoted(rest)
-		if !ok {
-			after = strings.TrimLeftFunc(rest, isWordRune)
-			ok = after != rest && rest[0] != '-' || after == rest && first && strings.HasPrefix(rest, "]")
-		}
-		after = strings.TrimLeft(after, " ")
-		if !ok || !strings.HasPrefix(after, ",") {
-			return ok && strings.HasPrefix(after, "]") && endsLine(after[1:])
-		}
-		rest = after[1:]
+// cutFlow reads a word, a quoted text, or a one-line list or mapping of such values.
+func cutFlow(s string, depth int) (after string, ok bool) {
+	if _, after, ok = cutQuoted(s); ok {
+		return after, true
 	}
+	if depth > maxDepth/4 {
+		return "", false
+	}
+	closer := "]"
+	if strings.HasPrefix(s, "{") {
+		closer = "}"
+	} else if !strings.HasPrefix(s, "[") {
+		after = strings.TrimLeftFunc(s, isWordRune)
+		return after, after != s && s[0] != '-'
+	}
+	s = strings.TrimLeft(s[1:], " ")
+	for more := !strings.HasPrefix(s, closer); more; s = strings.TrimLeft(s, " ") {
+		if closer == "}" {
+			_, s, _ = cutKey(s) // without a key, nothing is left to be a value
+		}
+		if s, ok = cutFlow(s, depth+1); !ok {
+			return "", false
+		}
+		s, more = strings.CutPrefix(strings.TrimLeft(s, " "), ",")
+	}
+	return strings.CutPrefix(s, closer)
 }
 
 func cutKey(content string) (key, rest string, ok bool) {

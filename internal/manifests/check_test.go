@@ -118,6 +118,7 @@ metadata:
       goes on
 spec:
   selector: {}
+  limits: { cpu: 100m, "a": [b, {c: 'd'}], e: {} } # flow
   containers:
   - name: web
     args: ["--port", 80, 'a']
@@ -152,7 +153,7 @@ func TestSkimVouchesOnlyForWhatTheParserFindsClean(t *testing.T) {
 	if objects, clean := skim(apis, everydayManifest); objects != 2 || !clean {
 		t.Fatalf("got %d objects, clean %t", objects, clean)
 	}
-	pieces := []string{"", " ", "  ", "\n", "\n  ", "\r", "\t", ":", ": ", "- ", "-", "#", " #", `"`, "'", `\`, "[", "]", "{", ",", "|", ">", "&a ", "*a", "---", "...", "beta1", "? ", "\u2028"}
+	pieces := []string{"", " ", "  ", "\n", "\n  ", "\r", "\t", ":", ": ", "- ", "-", "#", " #", `"`, "'", `\`, "[", "]", "{", "}", ",", "|", ">", "&a ", "*a", "---", "...", "beta1", "? ", "\u2028"}
 	random := rand.New(rand.NewPCG(1, 2))
 	vouched := 0
 	for range 20_000 {
