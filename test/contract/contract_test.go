@@ -12,26 +12,8 @@ import (
 	"github.com/kfctl/kfctl/test/adaptertest"
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
-	"github.com/kfctl/kfctl/test/standin/doks"
-	"github.com/kfctl/kfctl/test/standin/eks"
-	"github.com/kfctl/kfctl/test/standin/gke"
+	"github.com/kfctl/kfctl/test/standin/standins"
 )
-
-// startStandIn has one case for each cloud.
-func startStandIn(t *testing.T, name string) standin.Cloud {
-	switch name {
-	case "digitalocean":
-		return doks.New()
-	case "aws":
-		rig.Need(t, "moto_server")
-		return eks.New()
-	case "google":
-		return gke.New()
-	default:
-		t.Fatalf("%s has no stand-in", name)
-		return nil
-	}
-}
 
 // subject is one adapter, logged in to its stand-in.
 type subject struct {
@@ -51,7 +33,10 @@ func eachAdapter(t *testing.T, test func(*testing.T, cloud.Adapter)) {
 func eachSession(t *testing.T, test func(*testing.T, *subject)) {
 	eachAdapter(t, func(t *testing.T, adapter cloud.Adapter) {
 		name := adapter.Info().Name
-		api := startStandIn(t, name)
+		if name == "aws" {
+			rig.Need(t, "moto_server")
+		}
+		api := standins.New(name)
 		scene := adaptertest.New(t, adapter, api)
 		test(t, &subject{Scene: scene, t: t, adapter: adapter, api: api, policy: scene.Store.Calendar[name]})
 	})

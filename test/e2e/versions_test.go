@@ -11,26 +11,16 @@ import (
 
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
-	"github.com/kfctl/kfctl/test/standin/doks"
-	"github.com/kfctl/kfctl/test/standin/eks"
-	"github.com/kfctl/kfctl/test/standin/gke"
+	"github.com/kfctl/kfctl/test/standin/standins"
 )
 
-func newStandIn(cloud string) standin.Cloud {
-	switch cloud {
-	case "aws":
-		return eks.New()
-	case "google":
-		return gke.New()
-	}
-	return doks.New()
-}
+func newStandIn(cloud string) standin.Cloud { return standins.New(cloud) }
 
 func loggedInEverywhere(t *testing.T) (*world, map[string]standin.Cloud) {
 	t.Parallel()
 	w, clouds := newWorld(t), map[string]standin.Cloud{}
 	for _, name := range []string{"aws", "digitalocean", "google"} {
-		clouds[name] = newStandIn(name)
+		clouds[name] = standins.New(name)
 		t.Cleanup(clouds[name].Close)
 		w.login(clouds[name])
 	}
