@@ -17,6 +17,12 @@ import (
 // FileName is the file, beside versions.yaml, whose rows add to the built-in ones or replace them.
 const FileName = "compatibility.yaml"
 
+// MaxSkew bounds an entry's skew, since each minor within it is weighed as a release.
+const MaxSkew = 20
+
+// Meanings are what a maker may say of a range.
+func Meanings() []string { return []string{"tested", "supported", "recommended"} }
+
 //go:embed addons.yaml
 var builtInRows []byte
 
@@ -133,8 +139,11 @@ func (e *Entry) merge(doc *yamlfile.Document, at string, added Entry) error {
 	e.Title, e.Meaning = cmp.Or(added.Title, e.Title), strings.ToLower(cmp.Or(added.Meaning, e.Meaning))
 	e.Retired, e.Successor = cmp.Or(added.Retired, e.Retired), cmp.Or(added.Successor, e.Successor)
 	e.Aliases = append(e.Aliases, added.Aliases...)
-	if !slices.Contains([]string{"tested", "supported", "recommended"}, e.Meaning) {
+	if !slices.Contains(Meanings(), e.Meaning) {
 		return doc.Errorf(at+".meaning", "meaning is %q", added.Meaning).Fix("Write tested, supported or recommended.")
+	}
+	if added.Skew != nil && *added.Skew > MaxSkew {
+		return doc.Errorf(at+".skew", "skew is %d", *added.Skew).Fix("Write by how many minors it may differ from Kubernetes, at most %d.", MaxSkew)
 	}
 	switch strings.ToLower(added.Retired) {
 	case "false", "no":

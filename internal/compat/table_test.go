@@ -122,6 +122,7 @@ func TestBadRowsNameTheirLine(t *testing.T) {
 		"addons:\n  a:\n    releases:\n      1.0:\n":           ":4: 1.0 has no range",
 		"addons:\n  a:\n    broken:\n    - reason: x\n":        ":3: an entry under broken names no",
 		"addons:\n  a:\n    meaning: fine\n":                   ":3: meaning is",
+		"tools:\n  a:\n    skew: 2000000000\n":                 ":3: skew is",
 		"addon: {}\n":                                          ":1: unknown key",
 	} {
 		if _, err := loadWith(t, rows); err == nil || !strings.Contains(err.Error(), FileName+want) {

@@ -48,12 +48,14 @@ func committed() (map[string][]byte, error) {
 	audit, auditErr := pipeline.Audit{System: pipeline.GitHub, Checkout: pipeline.Checkout{Dir: "."}}.Render()
 	pins, pinsErr := versionsSchema(calendar).document("versions")
 	cluster, clusterErr := clusterSchema(calendar, adapters.All()).document("cluster")
+	rows, rowsErr := compatibilitySchema().document("compatibility")
 	return map[string][]byte{
-		"docs/commands.md":             reference(commands()),
-		"schemas/versions.schema.json": pins,
-		"schemas/cluster.schema.json":  cluster,
-		".github/workflows/kfctl.yml":  audit,
-	}, errors.Join(auditErr, pinsErr, clusterErr)
+		"docs/commands.md":                  reference(commands()),
+		"schemas/versions.schema.json":      pins,
+		"schemas/cluster.schema.json":       cluster,
+		"schemas/compatibility.schema.json": rows,
+		".github/workflows/kfctl.yml":       audit,
+	}, errors.Join(auditErr, pinsErr, clusterErr, rowsErr)
 }
 
 func writeCommitted() error {

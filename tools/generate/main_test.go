@@ -39,6 +39,7 @@ func TestExtras(t *testing.T) {
 func TestSchemas(t *testing.T) {
 	files, err := committed()
 	rig.Check(t, err)
+	builtInRows := rig.Must(os.ReadFile(filepath.Join(rig.Root(), "internal", "compat", "addons.yaml")))(t)
 	const cluster = "cloud: do\nregion: nyc3\n"
 	for _, test := range []struct {
 		file, text string
@@ -59,6 +60,14 @@ func TestSchemas(t *testing.T) {
 		{"cluster", cluster + "node_pools: [{name: a, count: -1}]", false},
 		{"cluster", cluster + "node_pools: [{count: 1}]", false},
 		{"cluster", "cloud: do", false},
+		{"compatibility", string(builtInRows), true},
+		{"compatibility", "addons: {ours: {aliases: chart, retired: false, broken: [], releases: {'2.0': 1.36, '2.1': 1.33 to 1.36, '2.2': {kubernetes: v1.34+}}}}", true},
+		{"compatibility", "addons: {ours: {releases: {'2.0': soon}}}", false},
+		{"compatibility", "addons: {ours: {releases: {'2.0': {source: wiki}}}}", false},
+		{"compatibility", "addons: {ours: {broken: [{before: '2.0'}]}}", false},
+		{"compatibility", "tools: {ours: {meaning: liked}}", false},
+		{"compatibility", "tools: {ours: {as_of: yesterday}}", false},
+		{"compatibility", "tools: {ours: {skew: 2000000000}}", false},
 	} {
 		document, err := jsonschema.UnmarshalJSON(bytes.NewReader(files["schemas/"+test.file+".schema.json"]))
 		rig.Check(t, err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 	"github.com/kfctl/kfctl/internal/yamlfile"
@@ -35,12 +36,18 @@ func (s *schema) document(file string) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
+const minorPattern = `[vV]?[0-9]+\.[0-9]+`
+
 // schemaOf follows yamlfile's decoder, so that an editor marks nothing that kfctl reads well.
 func schemaOf(t reflect.Type) *schema {
-	switch {
-	case t == reflect.TypeFor[versions.Version]():
-		return &schema{Type: []string{"string", "number"}, Pattern: `^[vV]?[0-9]+\.[0-9]+`}
-	case t == reflect.TypeFor[versions.Support]():
+	switch t {
+	case reflect.TypeFor[versions.Version]():
+		return &schema{Type: []string{"string", "number"}, Pattern: `^` + minorPattern}
+	case reflect.TypeFor[compat.Span]():
+		return &schema{Type: []string{"string", "number"}, Pattern: `^` + minorPattern + ` *(\+|(-|–| to ) *` + minorPattern + `)?$`}
+	case reflect.TypeFor[versions.Date]():
+		return &schema{Type: "string", Pattern: `^~?[0-9]{4}-`}
+	case reflect.TypeFor[versions.Support]():
 		return &schema{Enum: []string{string(versions.Standard), string(versions.Extended)}}
 	}
 	switch t.Kind() {
@@ -113,5 +120,14 @@ func clusterSchema(calendar versions.Calendar, adapters []cloud.Adapter) *schema
 	taint := pool.Properties["taints"].Items
 	pool.Required, taint.Required = []string{"name"}, []string{"key", "effect"}
 	taint.Properties["effect"].Enum = []string{"NoSchedule", "PreferNoSchedule", "NoExecute", "NO_SCHEDULE", "PREFER_NO_SCHEDULE", "NO_EXECUTE"}
+	return file
+}
+
+func compatibilitySchema() *schema {
+	file, entry := schemaOf(reflect.TypeFor[compat.Layout]()), schemaOf(reflect.TypeFor[compat.Entry]())
+	file.Properties["addons"].Others, file.Properties["tools"].Others = entry, entry
+	entry.Properties["meaning"].Enum, entry.Properties["skew"].Maximum = compat.Meanings(), new(compat.MaxSkew)
+	entry.Properties["broken"].Items.Required = []string{"kubernetes"}
+	entry.Properties["releases"].Others.(*schema).Required = []string{"kubernetes"}
 	return file
 }
