@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -34,8 +35,10 @@ type Info struct {
 	CreateEnv map[string]string
 	// NodeSkew is by how many minors nodes may trail the control plane.
 	NodeSkew int
-	// Bills says what a resource is charged for, or nothing. The attributes are the plan's.
-	Bills func(resourceType string, attributes map[string]any) string
+	// Bills says what a resource that is created or updated is charged for, or nothing. It goes by cluster.yaml, since
+	// a plan that only creates is not read in full. BilledAttributes are the prefixes whose update changes a bill.
+	Bills            func(c *spec.Cluster, resourceType string, change event.Change) string
+	BilledAttributes []string
 }
 
 // ClusterAddress is the cluster's address in the template.

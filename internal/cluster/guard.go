@@ -80,6 +80,12 @@ func attributeKey(resourceType, path string) string {
 	return listIndex.ReplaceAllString(resourceType+"."+path, "$1")
 }
 
+// isAmong reports whether a field lies under one of the attributes.
+func isAmong(attributes []string, resourceType string, field event.Field) bool {
+	key := attributeKey(resourceType, field.Path)
+	return slices.ContainsFunc(attributes, func(prefix string) bool { return tfexec.Under(key, prefix) })
+}
+
 func (r *run) setting(resourceType, path string) string {
 	for key := attributeKey(resourceType, path); key != ""; key = key[:max(0, strings.LastIndex(key, "."))] {
 		if setting, known := r.info.Settings[key]; known {
@@ -93,10 +99,7 @@ func (r *run) setting(resourceType, path string) string {
 func (r *run) beyond(changes []tfexec.Change, mayChange []string) string {
 	var lines []string
 	for _, change := range changes {
-		change.Fields = slices.DeleteFunc(slices.Clone(change.Fields), func(field event.Field) bool {
-			key := attributeKey(change.Type, field.Path)
-			return slices.ContainsFunc(mayChange, func(prefix string) bool { return tfexec.Under(key, prefix) })
-		})
+		change.Fields = slices.DeleteFunc(slices.Clone(change.Fields), func(field event.Field) bool { return isAmong(mayChange, change.Type, field) })
 		if len(change.Fields) > 0 || change.Action != event.Update && change.Action != event.Import {
 			lines = append(lines, r.describe(change))
 		}

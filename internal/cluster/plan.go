@@ -45,11 +45,10 @@ func (r *run) savePlan(ctx context.Context, destroy ...string) (p proposal, err 
 func (r *run) show(title string, changes []tfexec.Change) {
 	plan := &event.Plan{Title: title, Changes: []event.Change{}}
 	for _, change := range changes {
-		if change.After != nil {
-			bills := r.info.Bills(change.Type, change.After)
-			if change.Action == event.Create || change.Action == event.Replace || bills != r.info.Bills(change.Type, change.Before) {
-				change.Bills = bills
-			}
+		billed := func(field event.Field) bool { return isAmong(r.info.BilledAttributes, change.Type, field) }
+		made := change.Action == event.Create || change.Action == event.Replace
+		if change.Bills == "" && (made || slices.ContainsFunc(change.Fields, billed)) {
+			change.Bills = r.info.Bills(r.Spec, change.Type, change.Change)
 		}
 		plan.Changes = append(plan.Changes, change.Change)
 	}

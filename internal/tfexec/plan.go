@@ -28,7 +28,6 @@ type Change struct {
 	// Tainted marks a replacement that is only due to a create which did not finish, and Deposed the old half of a
 	// replacement which did not.
 	Tainted, Deposed bool
-	Before, After    map[string]any
 }
 
 // Plan saves a plan in the folder, and reads it. Given addresses, it plans to destroy those.
@@ -42,11 +41,14 @@ func (r *Runner) Plan(ctx context.Context, destroy ...string) (*Plan, error) {
 	if err := os.WriteFile(filepath.Join(r.dir, planFile), nil, 0o600); err != nil {
 		return nil, err
 	}
+	var onlyCreates bool
 	err := r.run(ctx, "plan", func(ctx context.Context, out *stream) (err error) {
 		plan.Pending, err = r.tf.PlanJSON(ctx, out, options...)
+		plan.Changes, onlyCreates = out.outline.creates()
 		return err
 	})
-	if err != nil || !plan.Pending {
+	// Show starts every provider again, which takes seconds, and adds nothing that matters to a create.
+	if err != nil || !plan.Pending || onlyCreates {
 		return plan, err
 	}
 	return plan, r.run(ctx, "show", func(ctx context.Context, out *stream) error {
@@ -79,8 +81,6 @@ func changesOf(plan *tfjson.Plan, redact func(string) string) []Change {
 			Type:   resource.Type, Deposed: resource.DeposedKey != "",
 			Tainted: resource.ActionReason == tfjson.ActionReasonReplaceBecauseTainted,
 		}
-		change.Before, _ = resource.Change.Before.(map[string]any)
-		change.After, _ = resource.Change.After.(map[string]any)
 		switch change.Action {
 		case "":
 			continue

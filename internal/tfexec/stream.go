@@ -21,6 +21,7 @@ type stream struct {
 	partial []byte
 	started map[string]time.Time
 	errors  []string
+	outline outline
 }
 
 func newStream(file io.Writer, sink event.Sink, secrets []string) *stream {
@@ -49,10 +50,15 @@ func (s *stream) Write(data []byte) (int, error) {
 type message struct {
 	Text string `json:"@message"`
 	Type string
-	Hook struct {
-		Resource struct{ Addr string }
-		Action   string
+	// Hook is a step of an apply, Change one of a plan, and Changes their sum.
+	Hook, Change struct {
+		Resource struct {
+			Addr string
+			Type string `json:"resource_type"`
+		}
+		Action string
 	}
+	Changes    struct{ Add, Change, Remove, Import, Forget int }
 	Diagnostic struct {
 		Severity, Summary, Detail, Address string
 		Range                              struct {
@@ -66,12 +72,14 @@ func (s *stream) read(line []byte) {
 	var m message
 	if json.Unmarshal(line, &m) != nil {
 		m = message{Text: string(line)}
+		s.outline.other = true // it may have been a change
 	}
 	if m.Type == "diagnostic" {
 		s.diagnose(m)
 		return
 	}
 	s.log(m.Text)
+	s.outline.note(m)
 	address := m.Hook.Resource.Addr
 	if m.Hook.Action == "read" || m.Hook.Action == "noop" {
 		return

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/templates"
 	"github.com/kfctl/kfctl/test/rig"
@@ -41,7 +42,7 @@ func TestInfoDescribesTheTemplate(t *testing.T) {
 				types[parts[1]] = true
 			}
 		}
-		named := slices.Concat([]string{info.PoolType}, info.NetworkTypes, info.ImportMayChange, info.UpgradeMayChange)
+		named := slices.Concat([]string{info.PoolType}, info.NetworkTypes, info.ImportMayChange, info.UpgradeMayChange, info.BilledAttributes)
 		for path := range info.Settings {
 			named = append(named, path)
 		}
@@ -52,7 +53,8 @@ func TestInfoDescribesTheTemplate(t *testing.T) {
 		cluster := blocks["resource."+info.ClusterAddress()]
 		guarded := cluster != nil && slices.ContainsFunc(cluster.Blocks, func(b *hclsyntax.Block) bool { return b.Body.Attributes["prevent_destroy"] != nil })
 		rig.Equal(t, "the cluster has prevent_destroy", guarded, true)
-		rig.Equal(t, "the cluster's bill is named", info.Bills(info.ClusterType, map[string]any{}) != "", true)
+		bill := info.Bills(&spec.Cluster{Settings: adapter.NewSettings()}, info.ClusterType, event.Change{Action: event.Create})
+		rig.Equal(t, "the cluster's bill is named", bill != "", true)
 	})
 }
 

@@ -1,11 +1,7 @@
 // Package aws is the adapter for Amazon EKS.
 package aws
 
-import (
-	"fmt"
-
-	"github.com/kfctl/kfctl/internal/cloud"
-)
+import "github.com/kfctl/kfctl/internal/cloud"
 
 const loginHelp = "Run aws sso login or aws configure, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
 
@@ -59,38 +55,9 @@ func (Adapter) Info() cloud.Info {
 		ImportMayChange:  importMayChange,
 		UpgradeMayChange: []string{"aws_eks_cluster.version", "aws_eks_node_group.version", "aws_eks_node_group.release_version", "aws_eks_addon.addon_version"},
 		// Network interfaces outlive their cluster or load balancer by some minutes.
-		DestroyRetries: []string{"DependencyViolation", "ResourceInUseException"},
-		NodeSkew:       3,
-		Bills:          bills,
+		DestroyRetries:   []string{"DependencyViolation", "ResourceInUseException"},
+		NodeSkew:         3,
+		Bills:            bills,
+		BilledAttributes: []string{"aws_eks_node_group.scaling_config.min_size", "aws_eks_node_group.scaling_config.max_size"},
 	}
-}
-
-func bills(resourceType string, attributes map[string]any) string {
-	switch resourceType {
-	case "aws_eks_cluster":
-		return "the control plane, $0.10 an hour ($0.60 in extended support)"
-	case "aws_nat_gateway":
-		return "a NAT gateway, by the hour and by the gigabyte"
-	case "aws_eip":
-		return "a public IPv4 address, by the hour"
-	case "aws_eks_node_group":
-		scaling, _ := firstOf(attributes["scaling_config"]).(map[string]any)
-		nodes := fmt.Sprint(scaling["min_size"])
-		if most := fmt.Sprint(scaling["max_size"]); most != nodes {
-			nodes += " to " + most
-		}
-		market := "on-demand"
-		if attributes["capacity_type"] == "SPOT" {
-			market = "spot"
-		}
-		return fmt.Sprintf("%s × %v, %s, with their disks", nodes, firstOf(attributes["instance_types"]), market)
-	}
-	return ""
-}
-
-func firstOf(list any) any {
-	if items, _ := list.([]any); len(items) > 0 {
-		return items[0]
-	}
-	return "EC2 instances"
 }

@@ -178,9 +178,3 @@ func TestEveryNodeGroupGetsItsOwnValidPoolName(t *testing.T) {
 		}
 	})
 }
-
-func TestBillsNameTheNodes(t *testing.T) {
-	planned := object{"capacity_type": "SPOT", "instance_types": []any{"m7g.large"}, "scaling_config": []any{object{"min_size": 1.0, "max_size": 4.0}}}
-	info := Adapter{}.Info()
-	rig.Equal(t, "bill", info.Bills(info.PoolType, planned), "1 to 4 × m7g.large, spot, with their disks")
-}

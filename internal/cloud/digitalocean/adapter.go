@@ -1,12 +1,7 @@
 // Package digitalocean is the adapter for DigitalOcean Kubernetes.
 package digitalocean
 
-import (
-	"cmp"
-	"fmt"
-
-	"github.com/kfctl/kfctl/internal/cloud"
-)
+import "github.com/kfctl/kfctl/internal/cloud"
 
 const (
 	cloudName   = "digitalocean"
@@ -60,47 +55,8 @@ func (Adapter) Info() cloud.Info {
 		// The provider would repeat a create whose answer was lost, and so could buy a second cluster.
 		CreateEnv: map[string]string{"DIGITALOCEAN_HTTP_RETRY_MAX": "0"},
 		// Pools have no version of their own: they trail only while an upgrade runs.
-		NodeSkew: 1,
-		Bills:    bills,
+		NodeSkew:         1,
+		Bills:            bills,
+		BilledAttributes: []string{clusterType + ".ha", poolType + ".node_count", poolType + ".min_nodes", poolType + ".max_nodes"},
 	}
-}
-
-func bills(resourceType string, attributes map[string]any) string {
-	switch resourceType {
-	case poolType:
-		return billedNodes(attributes)
-	case clusterType:
-		text := "a control plane (free)"
-		if attributes["ha"] == true {
-			text = "a high-availability control plane"
-		}
-		if attributes["id"] != nil { // it exists, and what state holds of its inline pool may be long retired
-			return text
-		}
-		pools, _ := attributes["node_pool"].([]any)
-		for _, pool := range pools {
-			if inline, ok := pool.(map[string]any); ok {
-				text = billedNodes(inline) + " and " + text
-			}
-		}
-		return text
-	default:
-		return ""
-	}
-}
-
-func billedNodes(pool map[string]any) string {
-	number := func(name string) string { return fmt.Sprint(cmp.Or(pool[name], any(0))) } // the provider plans 0 as null
-	count := number("node_count")
-	if pool["auto_scale"] == true {
-		count = number("min_nodes") + " to " + number("max_nodes")
-	}
-	return droplets(count, fmt.Sprint(pool["size"]))
-}
-
-func droplets(count, size string) string {
-	if count == "1" {
-		return "1 Droplet of size " + size
-	}
-	return count + " Droplets of size " + size
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -86,20 +85,13 @@ func summarize(pool spec.Pool) map[string]string {
 		slices.Sort(items)
 		return "[" + strings.Join(slices.Compact(items), ", ") + "]"
 	}
-	return map[string]string{"nodes": nodeRange(pool), "labels": set(labels), "taints": set(taints), "tags": set(tags)}
-}
-
-func nodeRange(pool spec.Pool) string {
-	if pool.Autoscaled() {
-		return fmt.Sprintf("%d to %d", *pool.Min, *pool.Max)
-	}
-	return strconv.Itoa(*pool.Count)
+	return map[string]string{"nodes": cloud.NodeRange(pool), "labels": set(labels), "taints": set(taints), "tags": set(tags)}
 }
 
 func (s *session) updateChore(running *cluster, live *godo.KubernetesNodePool, pool spec.Pool, fields []event.Field) cloud.Chore {
 	change := event.Change{Address: running.addressOf(live), Action: event.Update, Fields: fields, Reason: "pool " + pool.Name + " is changed through DigitalOcean's API"}
-	if nodeRange(describePool(live)) != nodeRange(pool) {
-		change.Bills = droplets(nodeRange(pool), pool.Size)
+	if cloud.NodeRange(describePool(live)) != cloud.NodeRange(pool) {
+		change.Bills = droplets(pool)
 	}
 	return cloud.Chore{Change: change, Do: func(ctx context.Context) error {
 		err := s.updatePool(ctx, running.ID, live.ID, func(now *godo.KubernetesNodePool) (spec.Pool, []string) {

@@ -148,15 +148,6 @@ func TestStuckNodesAreNotWorkToWaitFor(t *testing.T) {
 	}
 }
 
-func TestBills(t *testing.T) {
-	scaled := map[string]any{"size": "c-4", "auto_scale": true, "max_nodes": 5.0}
-	rig.Same(t, bills(poolType, scaled), "0 to 5 Droplets of size c-4")
-	attributes := map[string]any{"ha": true, "node_pool": []any{map[string]any{"size": "c-4", "node_count": 1.0}}}
-	rig.Same(t, bills(clusterType, attributes), "1 Droplet of size c-4 and a high-availability control plane")
-	attributes["id"] = "exists"
-	rig.Same(t, bills(clusterType, attributes), "a high-availability control plane")
-}
-
 func TestNextVersionFollowsTheClustersOwnList(t *testing.T) {
 	f := newFixture(t)
 	f.api.AddCluster("prod", "", "1.33.1-do.0")

@@ -1,11 +1,7 @@
 // Package google is the adapter for Google Kubernetes Engine.
 package google
 
-import (
-	"fmt"
-
-	"github.com/kfctl/kfctl/internal/cloud"
-)
+import "github.com/kfctl/kfctl/internal/cloud"
 
 const (
 	cloudName   = "google"
@@ -62,43 +58,9 @@ func (Adapter) Info() cloud.Info {
 		DestroyRetries:   []string{"is already being used by", "resourceInUseByAnotherResource", "incompatible operation"},
 		NodeSkew:         nodeSkew,
 		Bills:            bills,
+		BilledAttributes: []string{
+			poolType + ".node_count", poolType + ".autoscaling", poolType + ".node_locations",
+			poolType + ".node_config.machine_type", poolType + ".node_config.disk_size_gb",
+		},
 	}
-}
-
-func bills(resourceType string, attributes map[string]any) string {
-	switch resourceType {
-	case clusterType:
-		if attributes["enable_autopilot"] == true {
-			return "cluster management, about $73 a month, and what its pods request"
-		}
-		return "cluster management, about $73 a month"
-	case poolType:
-		return poolBill(attributes)
-	case natType:
-		return "Cloud NAT: its addresses, each node that uses it, and its traffic"
-	}
-	return ""
-}
-
-func poolBill(pool map[string]any) string {
-	block := func(name string) map[string]any {
-		blocks, _ := pool[name].([]any)
-		if len(blocks) == 0 {
-			return nil
-		}
-		first, _ := blocks[0].(map[string]any)
-		return first
-	}
-	node := block("node_config")
-	machines := fmt.Sprintf("%v with a %v GB disk", node["machine_type"], node["disk_size_gb"])
-	if node["spot"] == true {
-		machines = "spot " + machines
-	}
-	if limits := block("autoscaling"); limits != nil {
-		return fmt.Sprintf("%v to %v x %s", limits["total_min_node_count"], limits["total_max_node_count"], machines)
-	}
-	if zones, _ := pool["node_locations"].([]any); len(zones) > 1 {
-		return fmt.Sprintf("%v x %s in each of %d zones", pool["node_count"], machines, len(zones))
-	}
-	return fmt.Sprintf("%v x %s", pool["node_count"], machines)
 }

@@ -1,0 +1,32 @@
+package aws
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+func bills(c *spec.Cluster, resourceType string, change event.Change) string {
+	switch resourceType {
+	case "aws_eks_cluster":
+		return "the control plane, $0.10 an hour ($0.60 in extended support)"
+	case "aws_nat_gateway":
+		return "a NAT gateway, by the hour and by the gigabyte"
+	case "aws_eip":
+		return "a public IPv4 address, by the hour"
+	case "aws_eks_node_group":
+		return cloud.PoolBill(c, cloud.PoolKey(change.Address), instances)
+	}
+	return ""
+}
+
+func instances(pool spec.Pool) string {
+	market := "on-demand"
+	if pool.Spot {
+		market = "spot"
+	}
+	return fmt.Sprintf("%s × %s, %s, with their disks", cloud.NodeRange(pool), cmp.Or(pool.Size, "EC2 instances"), market)
+}

@@ -1,0 +1,32 @@
+package google
+
+import (
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/cloud"
+	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/spec"
+)
+
+func bills(c *spec.Cluster, resourceType string, change event.Change) string {
+	switch resourceType {
+	case clusterType:
+		if isTrue(settingsOf(c).Autopilot) {
+			return "cluster management, about $73 a month, and what its pods request"
+		}
+		return "cluster management, about $73 a month"
+	case poolType:
+		return cloud.PoolBill(c, cloud.PoolKey(change.Address), machines)
+	case natType:
+		return "Cloud NAT: its addresses, each node that uses it, and its traffic"
+	}
+	return ""
+}
+
+func machines(pool spec.Pool) string {
+	size := pool.Size
+	if pool.Spot {
+		size = "spot " + size
+	}
+	return fmt.Sprintf("%s × %s with a %d GB disk", cloud.NodeRange(pool), size, pool.DiskGB)
+}
