@@ -24,6 +24,9 @@ func isKustomization(name string) bool {
 
 // addKustomization builds it with plugins off, so that no file can name a program to run.
 func (l *fileLoader) addKustomization(file string) error {
+	if _, err := (buildSizes{}).of(filepath.Dir(file)); err != nil {
+		return err
+	}
 	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), documents: map[string][]Document{}}
 	built, err := kustomize(disk, filepath.Dir(file))
 	l.warnings = append(l.warnings, disk.warnings...)

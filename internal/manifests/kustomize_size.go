@@ -1,0 +1,91 @@
+package manifests
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+const (
+	maxBuildObjects        = 10_000
+	maxBuildKustomizations = 5_000
+)
+
+// buildSize is what kustomize would load. A base counts each time that it is included.
+type buildSize struct{ bytes, marks, objects, kustomizations int }
+
+func (s buildSize) plus(other buildSize) buildSize {
+	return buildSize{s.bytes + other.bytes, s.marks + other.marks, s.objects + other.objects, s.kustomizations + other.kustomizations}
+}
+
+func (s buildSize) check(file string) error {
+	for _, limit := range []struct {
+		have, most int
+		unit       string
+	}{
+		{s.bytes >> 20, MaxBytes >> 20, "MiB"}, {s.marks, maxFileMarks, "values"},
+		{s.objects, maxBuildObjects, "objects"}, {s.kustomizations, maxBuildKustomizations, "kustomizations"},
+	} {
+		if limit.have > limit.most {
+			return fault.Invalid("%w: with all that it includes, more than %d %s", errTooComplex, limit.most, limit.unit).At(shown(file), 0).
+				Fix("Apply it in parts, or include its bases fewer times.")
+		}
+	}
+	return nil
+}
+
+// buildSizes measures each local file and folder once, before the build: bases that include each other twice double
+// kustomize's work at every level. What cannot be read, and a cycle, count as nothing, since the build reports those.
+type buildSizes map[string]buildSize
+
+func (known buildSizes) of(path string) (size buildSize, err error) {
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return size, nil
+	}
+	if size, seen := known[path]; seen {
+		return size, nil
+	}
+	known[path] = size
+	if info, _ := os.Stat(path); info != nil && info.IsDir() {
+		size, err = known.ofFolder(path)
+	} else if data, unread := textfile.Read(path, MaxBytes); unread == nil {
+		documents, err := readObjects(shown(path), data)
+		if errors.Is(err, errTooComplex) {
+			return size, err
+		}
+		size = buildSize{bytes: len(data), marks: marksIn(data), objects: len(documents)}
+	}
+	known[path] = size
+	return size, err
+}
+
+func (known buildSizes) ofFolder(dir string) (size buildSize, err error) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		file := filepath.Join(dir, name)
+		data, _ := textfile.Read(file, MaxBytes)
+		var recipe types.Kustomization
+		if documents, err := readObjects(file, data); err != nil || len(documents) == 0 || recipe.Unmarshal(data) != nil {
+			continue
+		}
+		recipe.FixKustomization()
+		size = size.plus(buildSize{kustomizations: 1})
+		for _, entry := range slices.Concat(recipe.Resources, recipe.Components, recipe.Generators, recipe.Transformers, recipe.Validators) {
+			part, err := known.of(filepath.Join(dir, entry))
+			if err != nil {
+				return size, err
+			}
+			size = size.plus(part)
+			if err := size.check(file); err != nil {
+				return size, err
+			}
+		}
+	}
+	return size, nil
+}
