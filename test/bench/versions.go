@@ -80,7 +80,7 @@ func allClusters(s *scene) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  At most %d calls reached one region in a second. Past a first burst, kfctl paces its calls to each.\n", busiest())
+	fmt.Printf("  At most %d calls reached one region in a second.\n", busiest())
 	add(clusters, 10*clusters)
 	s.runs = 1
 	_, err = s.tenfold(base, "versions check --all-clusters, 5,000 clusters", ours(10*clusters))

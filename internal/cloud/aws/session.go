@@ -34,6 +34,9 @@ const (
 	attemptWait = 8 * time.Second
 	// EKS throttles by account, region and action, so each of those is paced on its own.
 	callsPerSecond, callBurst = 10, 20
+	// describeBurst is for DescribeCluster, which a fleet audit calls for every cluster. The account's other tools, and
+	// nodes that are joining, draw on the same unpublished allowance.
+	describeBurst = 3
 )
 
 type session struct {
@@ -103,6 +106,9 @@ func (s *session) bounded(service, region string) func(*middleware.Stack) error 
 
 func (s *session) call(ctx context.Context, region, action string, do func(context.Context) error) error {
 	pacer, _ := s.pacers.get([2]string{region, action}, func() (*rate.Limiter, error) {
+		if action == "eks:DescribeCluster" {
+			return rate.NewLimiter(callsPerSecond, describeBurst), nil
+		}
 		return rate.NewLimiter(callsPerSecond, callBurst), nil
 	})
 	if err := pacer.Wait(ctx); err != nil {
