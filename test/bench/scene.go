@@ -9,9 +9,8 @@ import (
 
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
-	"github.com/kfctl/kfctl/test/standin/doks"
-	"github.com/kfctl/kfctl/test/standin/eks"
 	"github.com/kfctl/kfctl/test/standin/gke"
+	"github.com/kfctl/kfctl/test/standin/standins"
 )
 
 // scene is one row's sandbox and servers.
@@ -44,16 +43,13 @@ func (s *scene) cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
 
 // cloud starts a stand-in, and logs kfctl, Terraform and the cloud's own tool in to it.
 func (s *scene) cloud(name string) standin.Cloud {
-	var cloud standin.Cloud
+	cloud := standins.New(name)
 	switch name {
 	case "digitalocean":
-		cloud = doks.New()
 		s.Vars["DIGITALOCEAN_ACCESS_TOKEN"] = cloud.Env()["DIGITALOCEAN_TOKEN"]
 	case "aws":
-		cloud = eks.New()
 		s.Vars["AWS_PAGER"] = ""
 	default:
-		cloud = gke.New()
 		s.Set(map[string]string{
 			"CLOUDSDK_AUTH_ACCESS_TOKEN": gke.Token, "CLOUDSDK_CORE_PROJECT": gke.Project,
 			"CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER": cloud.Server().URL + "/",

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
+	"github.com/kfctl/kfctl/test/standin/standins"
 	"github.com/kfctl/kfctl/test/standin/gke"
 )
 
@@ -39,7 +40,7 @@ func TestFaults(t *testing.T) {
 		cloud := []string{"digitalocean", "google", "aws", "digitalocean", "google", "digitalocean"}[life%6]
 		t.Run(fmt.Sprintf("%d-%s", life, cloud), func(t *testing.T) {
 			t.Parallel()
-			s := &siege{world: newWorld(t), cloud: cloud, api: newStandIn(cloud), random: rand.New(rand.NewPCG(seed, uint64(life))), tally: tally}
+			s := &siege{world: newWorld(t), cloud: cloud, api: standins.New(cloud), random: rand.New(rand.NewPCG(seed, uint64(life))), tally: tally}
 			t.Cleanup(s.api.Close)
 			t.Cleanup(s.killStrays)
 			s.live(life)

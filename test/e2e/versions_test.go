@@ -14,8 +14,6 @@ import (
 	"github.com/kfctl/kfctl/test/standin/standins"
 )
 
-func newStandIn(cloud string) standin.Cloud { return standins.New(cloud) }
-
 func loggedInEverywhere(t *testing.T) (*world, map[string]standin.Cloud) {
 	t.Parallel()
 	w, clouds := newWorld(t), map[string]standin.Cloud{}
