@@ -10,7 +10,6 @@ import (
 
 	"github.com/kfctl/kfctl/internal/finding"
 	"github.com/kfctl/kfctl/internal/scan/flow"
-	"github.com/kfctl/kfctl/internal/scan/source"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
@@ -120,13 +119,13 @@ func (c *collector) see(from origin, cluster, owner *target, v flow.Value) {
 	pin.Text, pin.Fixed = strings.Clone(written), c.whyFixed(v, at, pin.Version)
 	use := c.use(from, cluster, at)
 	use.Pool, use.Spare, use.Verbatim = owner.isPool, v.Is(flow.Overridden), !v.Is(flow.Derived|flow.Prefix)
-	use.AutoUpgrade = !v.Is(flow.Prefix) && single(near(owner.autoUpgrade, at)) == "true"
+	use.AutoUpgrade = !v.Is(flow.Prefix) && single(owner.settings().autoUpgrade.near(at)) == "true"
 	pools := []*target{owner}
 	if owner == cluster {
 		pools = append(pools, cluster.pools...)
 	}
 	for _, pool := range pools {
-		for _, image := range near(pool.images.Flat(), at) {
+		for _, image := range pool.settings().image.near(at) {
 			if image.Origin != nil && len(image.Text) < 64 {
 				use.Images = append(use.Images, Image{c.place(*image.Origin), strings.Clone(image.Text)})
 			}
@@ -169,41 +168,17 @@ func (c *collector) use(from origin, cluster *target, at flow.Literal) Use {
 		use.Cluster = strings.TrimPrefix(use.Group, ".:")
 	}
 	// A name from outside the tree is not shown: the repository chose that file, and it could hold anything.
-	names := near(cluster.names, at)
+	names := cluster.settings().name.near(at)
 	if name := single(names); name != "" && len(name) <= 100 && names[0].Origin != nil && c.rootOf(c.real(names[0].Origin.File.Path)) != "" {
 		use.Cluster = strings.Clone(name)
 	}
-	switch channel := strings.ToLower(single(near(cluster.channels, at))); {
+	switch channel := strings.ToLower(single(cluster.settings().channel.near(at))); {
 	case channel == "unspecified":
 		use.Channel = versions.NoChannel
 	case slices.Contains(c.calendar[cluster.cloud].Channels, channel):
 		use.Channel = strings.Clone(channel)
 	}
 	return use
-}
-
-// near narrows a setting to the values that go with a pin: those in the same file if there are any, as there are in
-// one environment's tfvars.
-func near(values flow.Values, pin flow.Literal) flow.Values {
-	values = slices.DeleteFunc(slices.Clone(values), func(v flow.Value) bool { return v.IsEmpty() || v.Is(flow.Overridden) })
-	elsewhere := func(v flow.Value) bool { return v.Origin == nil || v.Origin.File.Path != pin.File.Path }
-	if local := slices.DeleteFunc(slices.Clone(values), elsewhere); len(local) > 0 && pin.File.Kind == source.Variables {
-		return local
-	}
-	return values
-}
-
-// single is the text that all of the values have, or empty.
-func single(values flow.Values) string {
-	var text string
-	for i, v := range values {
-		next, exact := v.Exact()
-		if !exact || i > 0 && next != text {
-			return ""
-		}
-		text = next
-	}
-	return text
 }
 
 func (c *collector) whyFixed(v flow.Value, at flow.Literal, version versions.Version) string {

@@ -20,6 +20,7 @@ type target struct {
 	// names are a cluster's own, or those of the cluster that a pool is for.
 	names, versions, channels, autoUpgrade, images flow.Values
 	pools                                          []*target
+	sorted                                         *settings
 }
 
 // shape says where a resource keeps its settings. Each is a list of dotted paths.

@@ -13,6 +13,8 @@ import (
 const (
 	maxSteps = 1_000_000
 	maxDepth = 2_000
+	// maxText is longer than any version, name or path.
+	maxText = 4096
 	// maxCached is how much text an evaluator keeps parsed from one root module to the next.
 	maxCached = 1 << 20
 )

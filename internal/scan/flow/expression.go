@@ -86,7 +86,7 @@ func (s scope) node(node hclsyntax.Node) Values {
 	case *hclsyntax.RelativeTraversalExpr:
 		return s.traverse(s.eval(node.Source), node.Traversal)
 	case *hclsyntax.IndexExpr:
-		return s.eval(node.Collection).index(s.eval(node.Key))
+		return s.index(s.eval(node.Collection), s.eval(node.Key))
 	case *hclsyntax.ConditionalExpr:
 		return distinct(slices.Concat(s.eval(node.TrueResult), s.eval(node.FalseResult)))
 	case *hclsyntax.FunctionCallExpr:
@@ -128,9 +128,12 @@ func (s scope) literal(node *hclsyntax.LiteralValueExpr) Values {
 	case !node.Val.IsKnown():
 		return unknown()
 	}
-	written := s.file.Literal(node)
+	written := clipped(s.file.Literal(node))
 	return Values{{Kind: Text, Text: written, Origin: &Literal{s.file, node.SrcRange.Start.Byte, written, node.Val.Type() == cty.Number}}}
 }
+
+// clipped bounds the work on a text, and leaves one that was too long still too long.
+func clipped(text string) string { return text[:min(len(text), maxText+1)] }
 
 // template joins the parts' texts. The result's origin is the part that looks most like a version, as in "${var.minor}.".
 func (s scope) template(parts []Values) Values {
@@ -152,7 +155,7 @@ func (s scope) template(parts []Values) Values {
 }
 
 func join(head, tail Value) Value {
-	if tail.Kind != Text || len(head.Text)+len(tail.Text) > 4096 {
+	if tail.Kind != Text || len(head.Text)+len(tail.Text) > maxText {
 		tail = Value{Text: Hole, marks: Derived}
 	}
 	head.Text += tail.Text
@@ -170,7 +173,7 @@ func (s scope) traverse(values Values, steps hcl.Traversal) Values {
 			values = values.Get(step.Name)
 		case hcl.TraverseIndex:
 			key := strings.Trim(s.file.Literal(&hclsyntax.LiteralValueExpr{Val: step.Key, SrcRange: step.SrcRange}), "[]. ")
-			values = values.index(Values{text(key)})
+			values = s.index(values, Values{text(key)})
 		}
 	}
 	return values

@@ -32,9 +32,9 @@ func (s scope) call(node *hclsyntax.FunctionCallExpr) Values {
 	case "try", "coalesce", "coalescelist":
 		return firstSet(args...)
 	case "lookup":
-		return firstSet(append([]Values{first.index(argument(args, 1))}, argument(args, 2))...)
+		return firstSet(s.index(first, argument(args, 1)), argument(args, 2))
 	case "element":
-		return first.index(argument(args, 1))
+		return s.index(first, argument(args, 1))
 	case "one":
 		return first.Flat()
 	case "merge":
@@ -46,17 +46,17 @@ func (s scope) call(node *hclsyntax.FunctionCallExpr) Values {
 	case "tostring", "tolist", "tomap", "sensitive", "nonsensitive", "trimspace", "chomp", "jsonencode", "yamlencode", "abspath":
 		return first
 	case "upper":
-		return mapTexts(first, strings.ToUpper)
+		return s.mapTexts(first, strings.ToUpper)
 	case "lower":
-		return mapTexts(first, strings.ToLower)
+		return s.mapTexts(first, strings.ToLower)
 	case "dirname":
-		return mapTexts(first, filepath.Dir)
+		return s.mapTexts(first, filepath.Dir)
 	case "basename":
-		return mapTexts(first, filepath.Base)
+		return s.mapTexts(first, filepath.Base)
 	case "file", "templatefile", "sops_decrypt_file":
 		return s.read(first)
 	case "fileset":
-		patterns := mapTexts(argument(args, 1), func(glob string) string { return strings.ReplaceAll(glob, "*", Hole) })
+		patterns := s.mapTexts(argument(args, 1), func(glob string) string { return strings.ReplaceAll(glob, "*", Hole) })
 		return s.listOf(&lazy{values: patterns.marked(Derived)})
 	case "yamldecode", "jsondecode":
 		return s.decode(first)
@@ -88,10 +88,11 @@ func argument(args []Values, i int) Values {
 	return nil
 }
 
-func mapTexts(values Values, change func(string) string) Values {
+func (b *budget) mapTexts(values Values, change func(string) string) Values {
 	values = slices.Clone(values)
 	for i := range values {
 		values[i].Text = change(values[i].Text)
+		b.spend(len(values[i].Text) / 64)
 	}
 	return values
 }
@@ -171,7 +172,7 @@ func (s scope) read(paths Values) Values {
 	for _, path := range s.find(paths) {
 		file := s.File(path)
 		s.use(file)
-		content := strings.TrimSpace(file.Text)
+		content := clipped(strings.TrimSpace(file.Text))
 		contents = append(contents, Value{Kind: Text, Text: content, marks: wholeFile, Origin: &Literal{File: file, Text: content}})
 	}
 	return orUnknown(contents)
@@ -188,11 +189,4 @@ func (s scope) decode(contents Values) Values {
 		}
 	}
 	return orUnknown(decoded)
-}
-
-func orUnknown(values Values) Values {
-	if len(values) == 0 {
-		return unknown()
-	}
-	return values
 }

@@ -40,7 +40,7 @@ func (u *Unit) Inputs(variableFiles []string) Values {
 		layers = append(layers, m.block(Address{Kind: "inputs"}, nil))
 		arguments := m.block(Address{Kind: "terraform"}, nil).Get("extra_arguments")
 		named := slices.Concat(arguments.Get("required_var_files"), arguments.Get("optional_var_files"), arguments.Get("arguments")).Flat()
-		named = mapTexts(named, func(argument string) string { return strings.TrimPrefix(argument, "-var-file=") })
+		named = u.mapTexts(named, func(argument string) string { return strings.TrimPrefix(argument, "-var-file=") })
 		variableFiles = slices.Concat(variableFiles, scope{Module: u.Module}.find(named))
 	}
 	var files Values

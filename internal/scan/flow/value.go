@@ -3,6 +3,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -71,10 +72,18 @@ type Entry struct {
 	Key   Value
 	marks Mark
 	value *lazy
+	// budget pays for each reading, since many entries may share one long list of values.
+	budget *budget
 }
 
 // Values is what the entry could be.
-func (e Entry) Values() Values { return e.value.get().marked(e.marks) }
+func (e Entry) Values() Values {
+	values := e.value.get()
+	if len(values) > 1 && e.budget != nil && !e.budget.spend(len(values)) {
+		return unknown()
+	}
+	return values.marked(e.marks)
+}
 
 type lazy struct {
 	compute func() Values
@@ -94,6 +103,13 @@ func (l *lazy) get() Values {
 func unknown() Values { return Values{{}} }
 
 func text(s string) Value { return Value{Kind: Text, Text: s} }
+
+func orUnknown(values Values) Values {
+	if len(values) == 0 {
+		return unknown()
+	}
+	return values
+}
 
 // Is reports whether the value has any of the marks.
 func (v Value) Is(marks Mark) bool { return v.marks&marks != 0 }
@@ -131,15 +147,21 @@ func (vs Values) Get(names ...string) Values {
 }
 
 // index picks by key. A key that is not certain picks every entry, since another workspace or variable would.
-func (vs Values) index(keys Values) Values {
+func (b *budget) index(vs, keys Values) Values {
 	var found Values
+	var pickedAll bool
 	for _, key := range distinct(keys) {
 		name, exact := key.Exact()
-		for _, v := range vs {
-			found = append(found, v.at(name, exact && !key.Is(settable))...)
+		certain := exact && !key.Is(settable)
+		if pickedAll && !certain {
+			continue
 		}
-		if len(found) > maxSteps {
-			break
+		if len(vs) > 1 && !b.spend(len(vs)) {
+			return unknown()
+		}
+		pickedAll = pickedAll || !certain
+		for _, v := range vs {
+			found = append(found, v.at(name, certain)...)
 		}
 	}
 	return distinct(found)
@@ -158,10 +180,11 @@ func (v Value) at(name string, certain bool) Values {
 	var found Values
 	for _, entry := range v.items.entries {
 		if key, exact := entry.Key.Exact(); !certain || !exact || key == name {
-			found = append(found, entry.Values().marked(v.marks)...)
+			entry.marks, entry.budget = entry.marks|v.marks, v.items.budget
+			found = append(found, entry.Values()...)
+			entry.budget.spend(1)
 		}
 	}
-	v.items.budget.spend(len(found))
 	switch {
 	case found != nil:
 		return found
@@ -179,12 +202,28 @@ func (vs Values) Entries() []Entry {
 	for _, v := range vs {
 		if v.Kind == Collection && v.items.budget.spend(2*len(v.items.entries)) {
 			for _, entry := range v.items.entries {
-				entry.marks |= v.marks
+				entry.marks, entry.budget = entry.marks|v.marks, v.items.budget
 				entries = append(entries, entry)
 			}
 		}
 	}
 	return entries
+}
+
+// Has reports whether any of the values has an entry of this name.
+func (vs Values) Has(name string) bool {
+	return slices.ContainsFunc(vs, func(v Value) bool {
+		return v.Kind == Collection && slices.ContainsFunc(v.items.entries, func(e Entry) bool { return e.Key.Text == name })
+	})
+}
+
+// FirstText is the first of the values' texts, or empty.
+func (vs Values) FirstText() string {
+	var first string
+	for _, v := range vs {
+		first = cmp.Or(first, v.Text)
+	}
+	return first
 }
 
 // Flat replaces each list with its elements.

@@ -1,0 +1,130 @@
+package flow
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// reference resolves the start of a traversal and returns the rest.
+func (s scope) reference(traversal hcl.Traversal) (Values, hcl.Traversal) {
+	root := traversal.RootName()
+	if values, ok := s.lookUp(root); ok {
+		return values, traversal[1:]
+	}
+	name := func(i int) string {
+		if i < len(traversal) {
+			if step, ok := traversal[i].(hcl.TraverseAttr); ok {
+				return step.Name
+			}
+		}
+		return ""
+	}
+	rest := func(i int) hcl.Traversal { return traversal[min(i, len(traversal)):] }
+	switch {
+	case root == "local":
+		return s.localValues(), rest(1)
+	case s.unit != nil:
+		return s.terragruntReference(root), rest(1)
+	case root == "path" && name(1) == "module":
+		return Values{text(s.path)}, nil
+	case root == "path":
+		return Values{text(s.workingFolder())}, nil
+	case root == "var":
+		return s.resolve(Address{Kind: "variable", Label: name(1)}), rest(2)
+	case root == "module":
+		return s.resolve(Address{Kind: root, Label: name(1)}), rest(2)
+	case root == "data":
+		return s.resolve(Address{root, name(1), name(2)}), rest(3)
+	}
+	return s.resolve(Address{"resource", root, name(1)}), rest(2)
+}
+
+// workingFolder is what a relative path starts from.
+func (m *Module) workingFolder() string {
+	for m.caller != nil && m.caller.unit == nil {
+		m = m.caller
+	}
+	return m.path
+}
+
+func (m *Module) localValues() Values {
+	if m.locals == nil {
+		m.locals = later(func() Values { return m.opened(m.block(Address{Kind: "locals"}, nil)) })
+	}
+	return m.locals.get()
+}
+
+// opened is an object whose missing attributes are unknown rather than null.
+func (b *budget) opened(body Values) Values {
+	return b.collect(collection{entries: body.Entries(), open: true})
+}
+
+func (m *Module) resolve(address Address) Values {
+	if m.known[address] == nil {
+		m.known[address] = later(func() Values {
+			switch {
+			case address.Kind == "variable":
+				return m.variable(address)
+			case m.blocks[address] == nil:
+				return unknown()
+			}
+			return m.results(address)
+		})
+	}
+	return m.known[address].get()
+}
+
+// results is what a reference to a resource, a data source or a module yields.
+func (m *Module) results(address Address) Values {
+	var entries []Entry
+	for _, instance := range m.Instances(address) {
+		entries = append(entries, Entry{Key: instance.Key, value: later(func() Values { return m.result(address, instance.Body) })})
+	}
+	switch body := m.block(address, nil); {
+	case body.Has("for_each"):
+		return m.collect(collection{entries: entries})
+	case body.Has("count"):
+		return m.collect(collection{entries: entries, list: true})
+	}
+	return entries[0].Values()
+}
+
+func (m *Module) result(address Address, body Values) Values {
+	switch address.Label {
+	case "digitalocean_kubernetes_versions", "google_container_engine_versions", "azurerm_kubernetes_service_versions":
+		return m.selected(address, body.Get("version_prefix"))
+	case "aws_eks_cluster_versions":
+		return m.selected(address, body.Get("cluster_versions_only"))
+	case "linode_lke_version", "linode_lke_versions":
+		return m.selected(address, body.Get("id"))
+	case "terraform_data":
+		return m.merge(m.opened(body), m.collect(collection{entries: []Entry{{Key: text("output"), value: later(func() Values { return body.Get("input") })}}}))
+	case "civo_kubernetes_version":
+		return m.selected(address, body.Get("filter", "values"))
+	}
+	if address.Kind != "module" {
+		return m.opened(body)
+	}
+	var outputs []Entry
+	if path, local := m.LocalSource(body.Get("source").FirstText()); local {
+		if called := m.Call(path, body); called != nil {
+			for _, output := range called.Blocks() {
+				if output.Kind == "output" {
+					outputs = append(outputs, Entry{Key: text(output.Label), value: later(func() Values { return called.block(output, nil).Get("value") })})
+				}
+			}
+		}
+	}
+	return m.collect(collection{entries: outputs, open: true})
+}
+
+// selected is every attribute of a data source that lists versions: each is decided by what narrows the list.
+func (m *Module) selected(address Address, prefixes Values) Values {
+	prefixes = slices.DeleteFunc(slices.Clone(prefixes.Flat()), Value.IsEmpty)
+	if len(prefixes) > 0 {
+		return prefixes.marked(Prefix)
+	}
+	declaration := m.Declaration(address)
+	return Values{{Kind: Newest, Origin: &Literal{File: declaration.File, Offset: declaration.Offset}}}
+}
