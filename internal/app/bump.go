@@ -97,7 +97,9 @@ func choose(ctx context.Context, auditor *audit.Auditor, file *versions.File, pi
 	}
 	from := pin.Kubernetes
 	c := choice{Move: Move{Cloud: pin.Cloud, File: file.Path, Line: pin.Line, From: from}, pin: pin, verdict: judge(from)}
-	c.offered = auditor.Listing(ctx, pin).Minors
+	anyBuild := pin
+	anyBuild.Kubernetes = from.Minor.Version()
+	c.offered = auditor.Listing(ctx, anyBuild).Minors
 	leave := func(format string, args ...any) choice {
 		c.Note = fmt.Sprintf(format, args...)
 		return c

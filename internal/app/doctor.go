@@ -36,13 +36,18 @@ func (a *App) Doctor(ctx context.Context, named []string) (finding.Report, error
 	}
 	auditor := a.Auditor(file)
 	terraform := a.checkTerraform(ctx)
-	findings := append([]finding.Finding{terraform}, audit.Each(clouds, func(name string) finding.Finding {
+	logins := audit.Each(clouds, func(name string) finding.Finding {
 		needed := len(named) > 0 || slices.ContainsFunc(specs, func(c *spec.Cluster) bool { return c.Cloud == name })
 		return a.checkLogin(ctx, auditor, file, name, needed)
-	})...)
-	findings = slices.Concat(findings, a.checkBackends(ctx, file, specs, terraform.Status == finding.StatusOK),
+	})
+	report := finding.Report{At: auditor.Judge.At.ISO()}
+	report.Findings = slices.Concat([]finding.Finding{terraform}, logins, a.checkBackends(ctx, file, specs, terraform.Status == finding.StatusOK),
 		a.programFindings(ctx, file, auditor.Clusters(ctx, file, specs, nil)))
-	return finding.Report{At: auditor.Judge.At.ISO(), Findings: findings}, ctx.Err()
+	// A login that works may still be unable to see a cluster. One that does not has been reported.
+	if !slices.ContainsFunc(logins, func(f finding.Finding) bool { return f.Status == finding.StatusUnknown }) {
+		report.Unchecked = auditor.Report(nil).Unchecked
+	}
+	return report, ctx.Err()
 }
 
 // failed turns an error, with its remedy, into a finding.

@@ -104,3 +104,28 @@ func (a *App) withNewPins(ctx context.Context, auditor *audit.Auditor, file *ver
 	}
 	return file.WithPins(pins, a.Calendar)
 }
+
+// suitingAddons narrows a listing to the minors that suit the file's add-ons best: sound ones that they are made for,
+// else those on which none is broken, else all.
+func (a *App) suitingAddons(file *versions.File, listing audit.Listing) ([]versions.Candidate, error) {
+	table, err := loadComponents(file)
+	if err != nil {
+		return nil, err
+	}
+	target := a.pinTarget(listing.Pin)
+	count := func(c versions.Candidate, status finding.Status) int {
+		target.Minor = c.Minor
+		return len(slices.DeleteFunc(table.Addons(table.addons, target), func(f finding.Finding) bool { return f.Status != status }))
+	}
+	fewest := func(candidates []versions.Candidate, cost func(versions.Candidate) int) []versions.Candidate {
+		if len(candidates) == 0 {
+			return nil
+		}
+		least := cost(slices.MinFunc(candidates, func(x, y versions.Candidate) int { return cost(x) - cost(y) }))
+		return slices.DeleteFunc(slices.Clone(candidates), func(c versions.Candidate) bool { return cost(c) > least })
+	}
+	candidates := fewest(listing.Minors, func(c versions.Candidate) int { return count(c, finding.StatusBroken) })
+	// Running out of support is worse than being untested.
+	candidates = fewest(candidates, func(c versions.Candidate) int { return c.Verdict.Severity.Rank() })
+	return fewest(candidates, func(c versions.Candidate) int { return count(c, finding.StatusOutOfRange) }), nil
+}

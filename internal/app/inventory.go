@@ -6,29 +6,38 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync/atomic"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/compat"
+	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/kube"
 	"github.com/kfctl/kfctl/internal/manifests"
 )
 
-// inventory gathers what a cluster's bootstrap would put in it and, if it runs, what it holds. Unread is told of each
-// chart, or part of a running cluster, that could not be read.
-func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, table *compat.Table, c audit.Cluster, unread func(problem string)) compat.Inventory {
-	inventory, charts := manifests.CheckBootstrap(ctx, table.APIs(), c.Spec, !a.Offline)
-	for _, err := range charts {
+// gap is a chart, or a part of a running cluster, that could not be read.
+type gap struct {
+	problem string
+	// outage means that the cloud did not answer. A private endpoint or a missing permission is none: those are meant.
+	outage bool
+}
+
+// inventory gathers what a cluster's bootstrap would put in it and, if it runs, what it holds.
+func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) (compat.Inventory, []gap) {
+	var gaps []gap
+	inventory, unfetched := manifests.CheckBootstrap(ctx, apis, c.Spec, !a.Offline)
+	for _, err := range unfetched {
 		if a.Offline && errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("a chart is not in the cache, and --offline downloads none")
 		}
-		unread(fmt.Sprintf("the bootstrap of %s: %s", c.Name, oneLine(err)))
+		gaps = append(gaps, gap{problem: fmt.Sprintf("the bootstrap of %s: %s", c.Name, oneLine(err))})
 	}
 	if c.Live != nil && c.Live.Health != cloud.Creating && c.Live.Health != cloud.Failed && c.Live.Health != cloud.Deleting {
-		live, err := liveInventory(ctx, auditor, table, c)
+		live, outage, err := liveInventory(ctx, auditor, apis, c)
 		if inventory.Add(live); err != nil {
-			unread(fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, oneLine(kube.Explain(err))))
+			gaps = append(gaps, gap{fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, oneLine(kube.Explain(err))), outage})
 		}
 	}
 	for i := range inventory.Addons {
@@ -37,30 +46,53 @@ func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, table *comp
 	for i := range inventory.Uses {
 		inventory.Uses[i].Cluster = c.Name
 	}
+	return inventory, gaps
+}
+
+// notedInventory leaves the gaps in the auditor's report. Many clusters admit only their own network, so only an
+// outage or --require-live makes one a failure.
+func (a *App) notedInventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) compat.Inventory {
+	inventory, gaps := a.inventory(ctx, auditor, apis, c)
+	for _, gap := range gaps {
+		if gap.outage || a.RequireLive {
+			auditor.Unchecked("%s", gap.problem)
+		} else {
+			auditor.Note("Could not check %s", gap.problem)
+		}
+	}
 	return inventory
 }
 
-func liveInventory(ctx context.Context, auditor *audit.Auditor, table *compat.Table, c audit.Cluster) (compat.Inventory, error) {
+func liveInventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) (_ compat.Inventory, outage bool, _ error) {
 	session, err := auditor.Session(ctx, c.Cloud)
 	if err != nil {
-		return compat.Inventory{}, err
+		return compat.Inventory{}, isOutage(err), err
 	}
-	config, err := cluster.Connect(ctx, session, c.Live)
+	watched := &watchedSession{Session: session}
+	config, err := cluster.Connect(ctx, watched, c.Live)
 	if err != nil {
-		return compat.Inventory{}, err
+		return compat.Inventory{}, isOutage(err), err
 	}
-	return compat.Live(ctx, config, table.APIs(), manifests.Uses)
+	inventory, err := compat.Live(ctx, config, apis, manifests.Uses)
+	return inventory, watched.outage.Load(), err
 }
 
-// noteUnread makes a cluster that cannot be read a failure only under --require-live: many admit only their own network.
-func (a *App) noteUnread(auditor *audit.Auditor) func(string) {
-	return func(problem string) {
-		if a.RequireLive {
-			auditor.Unchecked("%s", problem)
-		} else {
-			auditor.Note("Could not check %s", problem)
-		}
+func isOutage(err error) bool {
+	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied)
+}
+
+// watchedSession tells the cloud's failure from the cluster's, since a token is fetched inside a request to the cluster.
+type watchedSession struct {
+	cloud.Session
+	outage atomic.Bool
+}
+
+func (s *watchedSession) Token(ctx context.Context, region, id string) (cloud.Token, error) {
+	token, err := s.Session.Token(ctx, region, id)
+	if isOutage(err) {
+		s.outage.Store(true)
 	}
+	return token, err
 }
 
 func counted(n int, noun string) string {

@@ -9,7 +9,6 @@ import (
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/cluster"
-	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
@@ -73,41 +72,9 @@ func (a *App) Apply(ctx context.Context, console event.Console, request ClusterR
 	return a.withJob(console, request, func(job cluster.Job) (cluster.Outcome, error) { return job.Apply(ctx) })
 }
 
-// UpgradeRequest says where a cluster goes.
-type UpgradeRequest struct {
-	ClusterRequest
-	To                     versions.Minor // zero for the pin
-	IgnoreBlockers, DryRun bool
-}
-
-// Upgrade moves a cluster to its pin, or to another minor.
-func (a *App) Upgrade(ctx context.Context, console event.Console, request UpgradeRequest) error {
-	return a.withJob(console, request.ClusterRequest, func(job cluster.Job) (cluster.Outcome, error) {
-		outcome, err := job.Upgrade(ctx, cluster.UpgradeRequest{
-			To: request.To, IgnoreBlockers: request.IgnoreBlockers, DryRun: request.DryRun,
-			Blockers: func(ctx context.Context, live *cloud.Live, to versions.Minor, readiness []finding.Finding) ([]finding.Finding, string, error) {
-				route, err := a.upgradeRoute(ctx, job.Auditor, job.Pins, asAudited(job, live), to, readiness)
-				return route.Findings, compat.InOrder(route.Steps), err
-			},
-		})
-		if err == nil && !request.DryRun {
-			a.remarkOnPrograms(ctx, job, outcome.Live)
-		}
-		return outcome, err
-	})
-}
-
-func asAudited(job cluster.Job, live *cloud.Live) audit.Cluster {
-	c := job.Spec
-	return audit.Cluster{
-		Name: c.Name, Cloud: c.Cloud, Region: c.Region, Spec: c, Pin: audit.PinOf(job.Pins, c), Held: !c.Kubernetes.IsZero(),
-		Presence: audit.Present, Live: live,
-	}
-}
-
 // remarkOnPrograms warns of a kubectl or Helm on PATH that is out of range.
 func (a *App) remarkOnPrograms(ctx context.Context, job cluster.Job, live *cloud.Live) {
-	for _, f := range finding.AtLeast(a.programFindings(ctx, job.Pins, []audit.Cluster{asAudited(job, live)}), finding.SeverityWarning) {
+	for _, f := range finding.AtLeast(a.programFindings(ctx, job.Pins, []audit.Cluster{audit.ClusterOf(job.Pins, job.Spec, live)}), finding.SeverityWarning) {
 		job.Console.Say(event.Warning, "%s", strings.TrimSuffix(f.Message+". To mend it: "+f.Fix, " To mend it: "))
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +42,6 @@ type survey struct {
 	scan.Judge
 	file    *versions.File
 	auditor *audit.Auditor
-	folders []string
 }
 
 func (a *App) survey(ctx context.Context, request ScanRequest) (*survey, error) {
@@ -54,12 +53,12 @@ func (a *App) survey(ctx context.Context, request ScanRequest) (*survey, error) 
 		}
 		clouds = append(clouds, policy.Name)
 	}
-	s := &survey{folders: request.Folders}
-	if len(s.folders) == 0 {
-		s.folders = []string{"."}
+	s, folders := &survey{}, request.Folders
+	if len(folders) == 0 {
+		folders = []string{"."}
 	}
 	var err, unusable error
-	if s.Result, err = scan.Find(ctx, a.Calendar, s.folders...); err != nil {
+	if s.Result, err = scan.Find(ctx, a.Calendar, folders...); err != nil {
 		return nil, err
 	}
 	// Other projects have a versions.yaml of their own, and a scan needs no set-up.
@@ -106,11 +105,7 @@ func (s *survey) scope(name string) cloud.Scope {
 func (s *survey) judgeScanned(pin scan.Pin) finding.Finding {
 	f := s.Finding(pin)
 	if strings.HasPrefix(f.Fix, "kfctl versions bump") {
-		holds := func(folder string) bool {
-			return strings.HasPrefix(pin.File, filepath.ToSlash(filepath.Clean(folder))+"/")
-		}
-		folder := s.folders[max(0, slices.IndexFunc(s.folders, holds))]
-		f.Fix += " --in " + cluster.ShellQuote(folder)
+		f.Fix += " --in " + cluster.ShellQuote(cmp.Or(pin.Root, path.Dir(pin.File)))
 		if needsHand := pin.Version.HasPatch && !s.Calendar[f.Cloud].Provisioned; pin.Fixed != "" || needsHand {
 			f.Fix = "move it by hand: " + cmp.Or(pin.Fixed, "kfctl cannot ask "+s.Calendar[f.Cloud].Title+" for its builds")
 		}

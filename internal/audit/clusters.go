@@ -47,13 +47,20 @@ func PinOf(file *versions.File, c *spec.Cluster) versions.Pin {
 	return pin
 }
 
+// ClusterOf is a cluster that has a folder here, not yet judged. Live is nil if the cloud has not been asked.
+func ClusterOf(file *versions.File, c *spec.Cluster, live *cloud.Live) Cluster {
+	cluster := Cluster{Name: c.Name, Cloud: c.Cloud, Region: c.Region, Spec: c, Pin: PinOf(file, c), Held: !c.Kubernetes.IsZero(), Presence: NotAsked}
+	if live != nil {
+		cluster.Presence, cluster.Live = Present, live
+	}
+	return cluster
+}
+
 // Clusters judges the clusters that have a folder here and, on the clouds named in everyOn, all others too.
 func (a *Auditor) Clusters(ctx context.Context, file *versions.File, specs []*spec.Cluster, everyOn []string) []Cluster {
 	clusters := make([]Cluster, len(specs))
 	for i, c := range specs {
-		clusters[i] = Cluster{
-			Name: c.Name, Cloud: c.Cloud, Region: c.Region, Spec: c, Pin: PinOf(file, c), Held: !c.Kubernetes.IsZero(), Presence: NotAsked,
-		}
+		clusters[i] = ClusterOf(file, c, nil)
 	}
 	clusters = a.locate(ctx, file, clusters, everyOn)
 	return Each(clusters, func(c Cluster) Cluster {
@@ -81,7 +88,7 @@ func (a *Auditor) judgeLive(ctx context.Context, c Cluster) []finding.Finding {
 	plane := a.Running(ctx, c.Pin, c.Live)
 	if c.Spec == nil {
 		plane.Message += " (in " + c.Region + ")"
-	} else if offset := Offset(c.Pin.Kubernetes, c.Live.Version); offset != "" {
+	} else if offset := c.Offset(); offset != "" {
 		plane.Message += "; " + offset
 	}
 	findings := []finding.Finding{plane}
@@ -103,15 +110,19 @@ func (a *Auditor) judgeLive(ctx context.Context, c Cluster) []finding.Finding {
 	return findings
 }
 
-// Offset says how a pin differs from what a cluster runs, if its minor does.
-func Offset(pin, live versions.Version) string {
+// Offset says how the pin or hold differs from what a live cluster runs, if its minor does.
+func (c Cluster) Offset() string {
+	wanted, live, source := c.Pin.Kubernetes, c.Live.Version, "pin"
+	if c.Held {
+		source = "hold"
+	}
 	switch {
-	case pin.IsZero() || pin.Minor == live.Minor:
+	case wanted.IsZero() || wanted.Minor == live.Minor:
 		return ""
-	case live.Minor.Before(pin.Minor):
-		return fmt.Sprintf("the pin, %s, is ahead of the cluster", pin)
+	case live.Minor.Before(wanted.Minor):
+		return fmt.Sprintf("the %s, %s, is ahead of the cluster", source, wanted)
 	default:
-		return fmt.Sprintf("the pin, %s, is behind the cluster", pin)
+		return fmt.Sprintf("the %s, %s, is behind the cluster", source, wanted)
 	}
 }
 

@@ -85,7 +85,7 @@ func (a *Auditor) locateIn(ctx context.Context, file *versions.File, group *acco
 	}
 	clusters := Each(group.clusters, func(c Cluster) Cluster {
 		return a.find(ctx, c, func() ([]cloud.Live, error) {
-			if lives := byName[c.Name]; listed && (inRegion(lives, c.Region) != nil || len(fleet.Unread) == 0) {
+			if lives := byName[c.Name]; listed && (len(inRegion(lives, c.Region)) > 0 || len(fleet.Unread) == 0) {
 				return lives, nil
 			}
 			return session.Find(ctx, PinScope(c.Pin), c.Name)
@@ -122,8 +122,8 @@ func (a *Auditor) find(ctx context.Context, c Cluster, named func() ([]cloud.Liv
 		a.Unchecked("%s: it belongs in account %s, and the login is for %s", c.Name, c.Spec.Account, account)
 	default:
 		c.Presence = Absent
-		if c.Live = inRegion(lives, c.Region); c.Live != nil {
-			c.Presence = Present
+		if namesakes := inRegion(lives, c.Region); len(namesakes) > 0 {
+			c.Presence, c.Live = Present, a.likeliest(namesakes)
 		} else if len(lives) > 0 {
 			c.Elsewhere = lives[0].Region
 		}
@@ -131,9 +131,20 @@ func (a *Auditor) find(ctx context.Context, c Cluster, named func() ([]cloud.Liv
 	return c
 }
 
-func inRegion(lives []cloud.Live, region string) *cloud.Live {
-	if i := slices.IndexFunc(lives, func(live cloud.Live) bool { return live.Region == region }); i >= 0 {
-		return &lives[i]
+func inRegion(lives []cloud.Live, region string) []cloud.Live {
+	return slices.DeleteFunc(slices.Clone(lives), func(live cloud.Live) bool { return live.Region != region })
+}
+
+// likeliest picks among clusters of one name and region. Only the state knows which is the folder's, and a check reads
+// none, so it takes the oldest of those that kfctl manages, or else of all.
+func (a *Auditor) likeliest(namesakes []cloud.Live) *cloud.Live {
+	claimed := slices.DeleteFunc(slices.Clone(namesakes), func(live cloud.Live) bool { return live.Claim == "" })
+	if len(claimed) == 0 {
+		claimed = namesakes
 	}
-	return nil
+	live := slices.MinFunc(claimed, func(x, y cloud.Live) int { return x.Version.Compare(y.Version) })
+	if len(namesakes) > 1 {
+		a.Note("%d clusters in %s are named %s, and %s was taken for the one here.", len(namesakes), live.Region, live.Name, live.ID)
+	}
+	return &live
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/finding"
@@ -29,7 +30,8 @@ type Listing struct {
 	Region, Channel string
 	Source          finding.Source
 	Pin             versions.Pin // its Kubernetes is zero if the cloud has no pin
-	Minors          []versions.Candidate
+	// Minors are the oldest first. The pin's has the verdict on the pin itself, which may be an exact build.
+	Minors []versions.Candidate
 	// Withdrawn is the pin's minor, when it is not among Minors.
 	Withdrawn *versions.Candidate
 }
@@ -44,13 +46,15 @@ func (a *Auditor) Listing(ctx context.Context, pin versions.Pin) Listing {
 	}
 	question := pin.Question(offer)
 	listing.Minors = a.Judge.Candidates(question)
-	for _, candidate := range listing.Minors {
-		if candidate.Minor == pin.Kubernetes.Minor {
-			return listing
-		}
+	if pin.Kubernetes.IsZero() {
+		return listing
 	}
-	if !pin.Kubernetes.IsZero() {
-		listing.Withdrawn = &versions.Candidate{Minor: pin.Kubernetes.Minor, Term: a.Judge.Term(question), Verdict: a.Judge.Verdict(question)}
+	pinned := versions.Candidate{Minor: pin.Kubernetes.Minor, Term: a.Judge.Term(question), Verdict: a.Judge.Verdict(question)}
+	if i := slices.IndexFunc(listing.Minors, func(c versions.Candidate) bool { return c.Minor == pinned.Minor }); i >= 0 {
+		pinned.Verdict.Resolved = listing.Minors[i].Verdict.Resolved // a listing names the newest build
+		listing.Minors[i] = pinned
+	} else {
+		listing.Withdrawn = &pinned
 	}
 	return listing
 }

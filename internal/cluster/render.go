@@ -121,7 +121,7 @@ func (r *run) remarkOnVersion(ctx context.Context) {
 	if verdict := r.Auditor.Running(ctx, pin, live); verdict.Severity != finding.SeverityOK {
 		r.warn("%s runs %s: %s.", name, live.Version, verdict.Message)
 	}
-	offset := audit.Offset(pin.Kubernetes, live.Version)
+	offset := audit.ClusterOf(r.Pins, r.Spec, live).Offset()
 	switch {
 	case offset != "" && live.Version.Minor.Before(pin.Kubernetes.Minor):
 		r.warn("%s runs %s, and kfctl leaves it there: %s. To move the cluster: kfctl upgrade %s", name, live.Version, offset, name)

@@ -2,19 +2,26 @@ package manifests
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+
+	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/spec"
 )
 
 // CheckBootstrap lists the add-ons and the ending APIs that a cluster's bootstrap would put in it, with an error for
-// each chart that could not be read. Charts are not rendered: many choose their API versions by asking the cluster,
+// each chart that could not be fetched. Charts are not rendered: many choose their API versions by asking the cluster,
 // so only their live releases can tell.
-func CheckBootstrap(ctx context.Context, apis *compat.APIs, cluster *spec.Cluster, download bool) (inv compat.Inventory, unread []error) {
+func CheckBootstrap(ctx context.Context, apis *compat.APIs, cluster *spec.Cluster, download bool) (inv compat.Inventory, unfetched []error) {
 	for _, chart := range Charts(ctx, cluster, download) {
-		if chart.Unread != nil {
-			unread = append(unread, fmt.Errorf("the chart %s: %w", chart.Name, chart.Unread))
+		if chart.Unread != nil && isLocalChart(cluster.Bootstrap[chart.Index]) {
+			inv.Unread = append(inv.Unread, unreadable(cluster.Path, chart.Unread))
+			continue
+		} else if chart.Unread != nil {
+			unfetched = append(unfetched, fmt.Errorf("the chart %s: %w", chart.Name, chart.Unread))
 			continue
 		}
 		inv.Addons = append(inv.Addons, compat.Component{
@@ -22,12 +29,30 @@ func CheckBootstrap(ctx context.Context, apis *compat.APIs, cluster *spec.Cluste
 			Place: compat.Place{File: shown(cluster.Path), Line: cluster.Line(fmt.Sprint("bootstrap.", chart.Index)), Origin: "chart " + chart.Version},
 		})
 	}
-	for _, step := range cluster.Bootstrap {
-		if step.Manifests != "" {
-			inv.Add(checkEntry(ctx, apis, besideCluster(cluster, step.Manifests)))
+	for i, step := range cluster.Bootstrap {
+		if step.Manifests == "" {
+			continue
+		}
+		if path, err := manifestsPath(cluster, i); err != nil {
+			inv.Unread = append(inv.Unread, unreadable(cluster.Path, err))
+		} else {
+			inv.Add(checkEntry(ctx, apis, path))
 		}
 	}
-	return inv, unread
+	return inv, unfetched
+}
+
+func isLocalChart(step spec.Bootstrap) bool { return step.Repo == "" && !registry.IsOCI(step.Chart) }
+
+// manifestsPath is the file or folder that a bootstrap entry names, which must exist.
+func manifestsPath(cluster *spec.Cluster, index int) (string, error) {
+	written := cluster.Bootstrap[index].Manifests
+	path := besideCluster(cluster, written)
+	if _, err := os.Stat(path); err != nil {
+		return "", cluster.Errorf(fmt.Sprintf("bootstrap.%d.manifests", index), "%s: %w", written, errors.Unwrap(err)).
+			Fix("Give a file or folder, relative to cluster.yaml. Save a URL to a file first.")
+	}
+	return path, nil
 }
 
 // checkEntry reads what apply would, so that a kustomization's bases count and its unused files do not.

@@ -136,7 +136,7 @@ func (c *collector) see(from origin, cluster, owner *target, v flow.Value) {
 
 func (c *collector) add(from origin, pin Pin, at flow.Literal, use Use) {
 	if !c.leavesOut(at.File.Path) {
-		pin.Place, pin.offset, pin.Uses = c.place(at), at.Offset, []Use{use}
+		pin.Place, pin.Root, pin.offset, pin.Uses = c.place(at), c.askedAs(c.real(at.File.Path)), at.Offset, []Use{use}
 		c.sightings = append(c.sightings, sighting{Pin: pin, origin: from})
 	}
 }

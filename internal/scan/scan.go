@@ -39,6 +39,8 @@ type Pin struct {
 	// Fixed is why kfctl must not edit it, if there is a reason.
 	Fixed string
 	Uses  []Use
+	// Root is the first of the roots, as it was given, that holds the file. It is empty if none does.
+	Root string
 
 	offset int
 }
@@ -114,6 +116,7 @@ func Find(ctx context.Context, calendar versions.Calendar, roots ...string) (*Re
 type tree struct {
 	calendar      versions.Calendar
 	workingFolder string
+	given         []string // the roots as they were typed
 	roots         []string
 	asked         []string // the roots, or the files that stand for them
 	files         []string // sorted
@@ -124,7 +127,7 @@ func newTree(roots []string) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{workingFolder: workingFolder}
+	t := &tree{workingFolder: workingFolder, given: roots}
 	for _, given := range roots {
 		root, err := realPath(given)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -164,6 +167,14 @@ func (t *tree) rootOf(path string) string {
 	return ""
 }
 
+// askedAs is the first root or file, as it was typed, that holds the path, or empty.
+func (t *tree) askedAs(path string) string {
+	if i := slices.IndexFunc(t.asked, func(asked string) bool { return within(path, asked) }); i >= 0 {
+		return t.given[i]
+	}
+	return ""
+}
+
 // leavesOut reports whether a file lies under a root but was passed over, as a vendored module's is. A value is
 // followed through such a file, and what is written there is not reported.
 func (t *tree) leavesOut(path string) bool {
@@ -171,8 +182,7 @@ func (t *tree) leavesOut(path string) bool {
 		return false
 	}
 	_, listed := slices.BinarySearch(t.files, path)
-	return !listed && source.Classify(path).Kind != source.Other ||
-		!slices.ContainsFunc(t.asked, func(asked string) bool { return within(path, asked) })
+	return !listed && source.Classify(path).Kind != source.Other || t.askedAs(path) == ""
 }
 
 func (t *tree) shown(path string) string {

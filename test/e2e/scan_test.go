@@ -116,7 +116,7 @@ func TestBumpInAsksTheCloudForAnExactBuild(t *testing.T) {
 	w := newWorld(t)
 	const cluster = "resource \"digitalocean_kubernetes_cluster\" \"this\" {\n  version = %q\n}\n"
 	w.write("main.tf", fmt.Sprintf(cluster, "1.34.1-do.0"))
-	w.run("versions", "bump", "--in", ".").says("stays at 1.34.1-do.0", "log in")
+	w.run("versions", "bump", "--in", ".").exits(2).says("stays at 1.34.1-do.0", "log in")
 
 	cloud := doks.New()
 	t.Cleanup(cloud.Close)
@@ -128,4 +128,34 @@ func TestBumpInAsksTheCloudForAnExactBuild(t *testing.T) {
 	if f := w.run("versions", "scan", "-o", "json").exits(0).findings()[0]; f.Source != "api" {
 		t.Errorf("found %+v", f)
 	}
+}
+
+func TestScanPointsTheRemedyAtTheFolderThatHoldsThePin(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("a/main.tf", scannedEKS(`"1.36"`, ""))
+	w.write("b/main.tf", scannedEKS(`"1.32"`, ""))
+	for _, folder := range []string{".", w.path("b")} {
+		if got := w.run("versions", "scan", "a", folder, "-o", "json").exits(2).findings(); got[1].Fix != "kfctl versions bump aws --in "+folder {
+			t.Errorf("found %+v", got)
+		}
+	}
+}
+
+func TestBumpInIsBlockedOnEachCloudThatAPinFeeds(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Vars["KFCTL_AT"] = "2025-12-01"
+	w.write("main.tf", "locals { release = \"1.32\" }\nresource \"google_container_cluster\" \"this\" { min_master_version = local.release }\n"+
+		scannedEKS("local.release", "  eks_managed_node_group_defaults = { ami_type = \"AL2_x86_64\" }\n"))
+	w.run("versions", "bump", "--in", ".", "--to", "1.33").exits(4).says("AL2_x86_64", "then EKS to 1.33")
+}
+
+func TestBumpInIsBlockedByABrokenTool(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("main.tf", scannedEKS(`"1.35"`, ""))
+	w.write("versions.yaml", "tools: {ours: 1.0}\n")
+	w.write("compatibility.yaml", "tools:\n  ours: {broken: [{kubernetes: 1.36+, reason: it hangs}]}\n")
+	w.run("versions", "bump", "--in", ".").exits(4).says("it hangs", "then EKS to 1.36")
 }

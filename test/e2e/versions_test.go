@@ -155,3 +155,39 @@ func TestTheWholeFleetIsJudged(t *testing.T) {
 	})
 	w.run("versions", "check", "--all-clusters", "--fail-on", "never").exits(3).says("us-west-2", "old-a")
 }
+
+func TestAHoldIsNotCalledThePin(t *testing.T) {
+	w, clouds := loggedInEverywhere(t)
+	w.write("versions.yaml", "clouds: {aws: 1.36}\n")
+	w.write("clusters/prod/cluster.yaml", "cloud: aws\nregion: eu-west-1\nkubernetes: 1.35\n")
+	clouds["aws"].AddCluster("prod", "eu-west-1", "1.36")
+	w.run("versions", "check").exits(0).says("the hold, 1.35, is behind the cluster").lacks("the pin,")
+	w.edit("clusters/prod/cluster.yaml", "1.35", "1.37")
+	w.run("versions", "check").exits(0).says("the hold, 1.37, is ahead of the cluster")
+}
+
+func TestANamesakeDoesNotHideAnOldCluster(t *testing.T) {
+	w, clouds := loggedInEverywhere(t)
+	w.write("versions.yaml", "clouds: {digitalocean: 1.37}\n")
+	w.write("clusters/prod/cluster.yaml", "cloud: digitalocean\nregion: nyc3\n")
+	clouds["digitalocean"].AddCluster("prod", "nyc3", "1.37")
+	clouds["digitalocean"].AddCluster("prod", "nyc3", "1.30")
+	w.run("versions", "check").exits(2).says("unsupported", "2 clusters in nyc3 are named prod")
+}
+
+func TestListGivesAnExactPinItsOwnVerdict(t *testing.T) {
+	w, clouds := loggedInEverywhere(t)
+	clouds["digitalocean"].Offer("1.36.1-do.3", "1.37")
+	w.write("versions.yaml", "clouds: {digitalocean: 1.36.1-do.0}\n")
+	w.run("versions", "list", "--cloud", "do", "-o", "json").exits(0).says(`"pin_status": "unavailable"`)
+	w.run("versions", "bump").exits(0).says("to 1.36.1-do.3")
+}
+
+func TestDoctorFindsALoginForAnotherAccount(t *testing.T) {
+	w, _ := loggedInEverywhere(t)
+	w.AddToPath(rig.Need(t, "terraform"))
+	w.write("clusters/prod/cluster.yaml", "cloud: digitalocean\nregion: nyc3\n")
+	w.run("doctor").exits(0)
+	w.edit("clusters/prod/cluster.yaml", "region", "account: another-team\nregion")
+	w.run("doctor").exits(3).says("prod: it belongs in account another-team")
+}

@@ -107,6 +107,10 @@ func (e *apiError) Error() string {
 	return fmt.Sprintf("DigitalOcean answered %d: %s", e.status, e.message)
 }
 
+func (e *apiError) Is(target error) bool {
+	return target == cloud.ErrDenied && e.status == http.StatusForbidden
+}
+
 func statusOf(err error) int {
 	if refused, ok := errors.AsType[*apiError](err); ok {
 		return refused.status

@@ -1,0 +1,144 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kfctl/kfctl/internal/cluster"
+	"github.com/kfctl/kfctl/internal/compat"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/manifests"
+	"github.com/kfctl/kfctl/internal/scan"
+	"github.com/kfctl/kfctl/internal/versions"
+)
+
+// bumpScanned works out how the pins that a scan finds would move, and what that would break.
+func (a *App) bumpScanned(ctx context.Context, request BumpRequest) (*BumpResult, error) {
+	s, err := a.survey(ctx, ScanRequest{Folders: []string{request.In}, Clouds: request.Clouds})
+	if err != nil {
+		return nil, err
+	}
+	pins := slices.DeleteFunc(slices.Clone(s.Pins), func(pin scan.Pin) bool { return pin.Kind != finding.KindPin })
+	if err := s.checkTarget(pins, request); err != nil {
+		return nil, err
+	}
+	bumper := scan.Bumper{
+		Judge: s.Judge, Clock: s.auditor.Judge, Toward: request.To,
+		Ask: func(name string) (*versions.Offer, bool) { return s.auditor.Ask(ctx, name, s.scope(name)) },
+	}
+	result := &BumpResult{}
+	var moving []scan.Change
+	var left []finding.Finding
+	for _, change := range bumper.Plan(pins) {
+		pin := change.Pin
+		result.Moves = append(result.Moves, Move{Cloud: pin.Active()[0].Cloud, File: pin.File, Line: pin.Line, From: pin.Version, To: change.To, Note: change.Note})
+		if change.To.IsZero() {
+			left = append(left, s.judgeScanned(pin))
+		} else {
+			moving = append(moving, change)
+		}
+	}
+	var obstacles []finding.Finding
+	if len(moving) > 0 {
+		if result.Edits, err = scan.Edits(moving); err != nil {
+			return nil, err
+		}
+		if obstacles, err = a.scannedObstacles(ctx, s, request.In, moving, result); err != nil {
+			return nil, err
+		}
+	}
+	result.Report = s.report(append(obstacles, finding.AtLeast(left, finding.SeverityWarning)...))
+	return result, nil
+}
+
+// scannedObstacles judges the node images, the folder's manifests and what versions.yaml lists, if there is one,
+// against the moves. It fills in the result's Steps and Safe.
+func (a *App) scannedObstacles(ctx context.Context, s *survey, folder string, moving []scan.Change, result *BumpResult) ([]finding.Finding, error) {
+	file, err := a.PinsOrEmpty() // a scan can do without a file that is faulty, but here it may hide a blocker
+	if err != nil {
+		return nil, err
+	}
+	table, err := loadComponents(file)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifests.Check(ctx, table.APIs(), []string{folder}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects.Unread) > 0 {
+		s.auditor.Note("Could not check the APIs in %s; kfctl manifests check -f %s says why.", counted(len(objects.Unread), "manifest"), cluster.ShellQuote(folder))
+	}
+	images := s.brokenImages(moving)
+	findings := slices.Clone(images)
+	var pins []versions.Pin
+	for _, move := range distinctMoves(moving) {
+		// What was gone before this move is in no cluster that the pin feeds.
+		uses := slices.DeleteFunc(slices.Clone(objects.Uses), func(use compat.Use) bool { return table.APIs().Removed(use, move.From.Minor) })
+		onCloud := slices.DeleteFunc(slices.Clone(images), func(f finding.Finding) bool { return f.Cloud != move.Cloud })
+		pin := versions.Pin{Cloud: move.Cloud, Kubernetes: move.To, Channel: versions.NoChannel}
+		pins = append(pins, pin)
+		findings = append(findings, a.follow(result, table, choice{Move: move, pin: pin}, compat.Inventory{Uses: uses}, onCloud)...)
+	}
+	return append(distinct(findings), table.Tools(table.tools, a.targets(pins, nil))...), nil
+}
+
+// brokenImages cites each line once, however many pins reach it.
+func (s *survey) brokenImages(moving []scan.Change) []finding.Finding {
+	var findings []finding.Finding
+	cited := map[scan.Place]bool{}
+	for _, change := range moving {
+		for _, broken := range s.Breaks(change.Pin, change.To.Minor) {
+			if at := (scan.Place{File: broken.File, Line: broken.Line}); !cited[at] {
+				cited[at], findings = true, append(findings, broken)
+			}
+		}
+	}
+	return findings
+}
+
+// checkTarget refuses to set out for a minor that is not known to exist, as a bump of versions.yaml does.
+func (s *survey) checkTarget(pins []scan.Pin, request BumpRequest) error {
+	for _, pin := range pins {
+		for _, question := range pin.Questions() {
+			if !pin.Version.Minor.Before(request.To) {
+				continue
+			}
+			question.Version, question.Use = request.To.Version(), versions.ToCreate
+			goal := choice{Move: Move{Cloud: question.Cloud, To: question.Version}, verdict: s.Verdict(question)}
+			if err := goal.refusal(request); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// distinctMoves has one move for each cloud and pair of minors, the oldest first.
+func distinctMoves(changes []scan.Change) []Move {
+	order := func(x, y Move) int {
+		return cmp.Or(cmp.Compare(x.Cloud, y.Cloud), x.From.Minor.Compare(y.From.Minor), x.To.Minor.Compare(y.To.Minor))
+	}
+	var moves []Move
+	for _, change := range changes {
+		for _, question := range change.Pin.Questions() {
+			if question.Version.Minor.Before(change.To.Minor) {
+				moves = append(moves, Move{Cloud: question.Cloud, From: question.Version, To: change.To})
+			}
+		}
+	}
+	slices.SortFunc(moves, order)
+	return slices.CompactFunc(moves, func(x, y Move) bool { return order(x, y) == 0 })
+}
+
+func distinct(findings []finding.Finding) []finding.Finding {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
+		key := fmt.Sprintf("%q %q %q %d %q", f.Cloud, f.Subject, f.File, f.Line, f.Message)
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
