@@ -48,6 +48,9 @@ type Checkout struct {
 // FindCheckout looks for the repository around a folder. A folder in none counts as the top of one.
 func FindCheckout(folder string) (Checkout, error) {
 	absolute, err := filepath.Abs(folder)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute) // a shell's working folder may be a link, which .. does not go back through
+	}
 	if err != nil {
 		return Checkout{}, err
 	}
