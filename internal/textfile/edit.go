@@ -14,11 +14,13 @@ type Edit struct {
 	Before, After []byte
 }
 
-// Diff shows the edits as one unified diff.
+// Diff shows the edits as one unified diff. It has no context, since a line beside a pin may hold a secret.
 func Diff(edits []Edit) string {
 	var diff strings.Builder
 	for _, e := range edits {
-		diff.WriteString(udiff.Unified("a/"+e.Path, "b/"+e.Path, string(e.Before), string(e.After)))
+		before := string(e.Before)
+		text, _ := udiff.ToUnified("a/"+e.Path, "b/"+e.Path, before, udiff.Lines(before, string(e.After)), 0) // its own edits always fit
+		diff.WriteString(text)
 	}
 	return diff.String()
 }
