@@ -1,62 +1,71 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
 
-// completion offers words from the files and the calendar. It asks no cloud.
-func (c *cli) completion(words func() []string) cobra.CompletionFunc {
+// wordList gives the words that may come next. A shell runs it at each tab, so it reads only what it needs, and asks
+// no cloud.
+type wordList func(*cobra.Command) []string
+
+func words(fixed ...string) wordList { return func(*cobra.Command) []string { return fixed } }
+
+func (c *cli) completion(list wordList) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		if c.open(cmd) != nil {
+		if c.enter() != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		return words(), cobra.ShellCompDirectiveNoFileComp
+		return list(cmd), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
-func (c *cli) completeFlag(cmd *cobra.Command, flag string, words func() []string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, c.completion(words)) // fails only for a flag that does not exist
+func (c *cli) completeFlag(cmd *cobra.Command, flag string, list wordList) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, c.completion(list)) // fails only for a flag that does not exist
 }
 
-func (c *cli) cloudNames() []string { return c.app.Calendar.Provisioned() }
-
-func (c *cli) clusterNames() []string {
-	file, err := c.app.PinsOrEmpty()
-	if err != nil {
-		return nil
+// firstArgument completes a command's one argument.
+func (c *cli) firstArgument(list wordList) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return c.completion(list)(cmd, args, typed)
 	}
-	names, _ := c.app.Store(file).Names()
+}
+
+func (c *cli) cloudNames(*cobra.Command) []string {
+	var names []string
+	for _, adapter := range c.Adapters {
+		names = append(names, adapter.Info().Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func clusterNames(*cobra.Command) []string {
+	pins, _ := versions.Locate() // with no file, clusters/ is in the working folder
+	names, _ := spec.Store{Root: filepath.Dir(pins)}.Names()
 	return names
 }
 
 // minorNames are those that the calendar holds to be supported on some cloud.
-func (c *cli) minorNames() []string {
+func (c *cli) minorNames(cmd *cobra.Command) []string {
+	if c.open(cmd) != nil {
+		return nil
+	}
 	judge := c.app.Auditor(versions.Empty()).Judge
 	var names []string
-	for _, name := range c.cloudNames() {
+	for _, name := range c.cloudNames(cmd) {
 		for _, candidate := range judge.Candidates(versions.Question{Cloud: name}) {
 			names = append(names, candidate.Minor.String())
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (c *cli) cloudsFlag(cmd *cobra.Command, clouds *[]string) {
-	cmd.Flags().StringSliceVar(clouds, "cloud", nil, "only this `CLOUD`: digitalocean, aws or google; may be repeated")
-	c.completeFlag(cmd, "cloud", c.cloudNames)
-}
-
-// firstArgument completes a command's one argument.
-func (c *cli) firstArgument(words func() []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return c.completion(words)(cmd, args, typed)
-	}
 }

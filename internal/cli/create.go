@@ -39,7 +39,7 @@ func (c *cli) createCommand() *cobra.Command {
 				return fault.Invalid("--nodes is %d", request.Nodes).Fix("Give at least 1.")
 			}
 			request.Name, request.Yes = strings.Join(args, ""), c.yes
-			if request.Cloud == "" && c.interactive() && !slices.Contains(c.clusterNames(), request.Name) {
+			if request.Cloud == "" && c.interactive() && !slices.Contains(clusterNames(cmd), request.Name) {
 				if request, err = c.createForm(cmd, request); err != nil {
 					return err
 				}

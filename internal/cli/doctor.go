@@ -15,7 +15,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 			"Helm on PATH. Those two never change the exit code.",
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return c.findings(func() (finding.Report, error) { return c.app.Doctor(cmd.Context(), clouds) })
+			return c.findings(cmd, func() (finding.Report, error) { return c.app.Doctor(cmd.Context(), clouds) })
 		},
 	}
 	c.cloudsFlag(cmd, &clouds)

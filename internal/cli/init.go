@@ -52,7 +52,7 @@ func (c *cli) initCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&system, "ci", "", "also write the scheduled audit for this `SYSTEM`: github or gitlab")
 	cmd.Flags().StringVar(&source, "source", "", "git `URL[@REF]` that the audit builds kfctl from (default: kfctl's own, at this build's commit)")
-	c.completeFlag(cmd, "ci", func() []string { return []string{"github", "gitlab"} })
+	c.completeFlag(cmd, "ci", words("github", "gitlab"))
 	c.cloudsFlag(cmd, &clouds)
 	c.clockFlags(cmd.Flags())
 	c.liveFlags(cmd.Flags())

@@ -15,7 +15,7 @@ import (
 // clusterCommand makes a command of long work on the cluster that its one argument names.
 func (c *cli) clusterCommand(cmd *cobra.Command, request *app.ClusterRequest, work func(context.Context, event.Console) error) *cobra.Command {
 	cmd.Args = arguments(1, 1)
-	cmd.ValidArgsFunction = c.firstArgument(c.clusterNames)
+	cmd.ValidArgsFunction = c.firstArgument(clusterNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		request.Name, request.Yes = args[0], c.yes
 		return c.progress(cmd, cmd.CommandPath()+" "+request.Name, work)

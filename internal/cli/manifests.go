@@ -11,6 +11,7 @@ import (
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/manifests"
+	"github.com/kfctl/kfctl/internal/ui"
 )
 
 func (c *cli) manifestsPlanCommand() *cobra.Command {
@@ -57,19 +58,27 @@ func (c *cli) runManifests(cmd *cobra.Command, work func(context.Context, event.
 	flags.StringVar(&request.Kubeconfig, "kubeconfig", "", "`FILE` that holds --context")
 	flags.StringVar(&request.Context, "context", "", "`NAME` of a context; the current one is never assumed")
 	flags.StringVarP(&request.Namespace, "namespace", "n", "", "`NAME` of the namespace for objects that name none (default: the context's)")
-	c.completeFlag(cmd, "cluster", c.clusterNames)
+	c.completeFlag(cmd, "cluster", clusterNames)
 	c.manifestFlags(cmd, &request.Options)
-	cmd.RunE = func(cmd *cobra.Command, more []string) error {
-		// A shell turns -f *.yaml into one flag and further arguments.
-		if request.Paths = append(request.Paths, more...); len(request.Paths) == 0 {
-			return usageError(cmd, fault.Invalid("no manifests are named"))
-		}
-		if slices.Contains(request.Paths, "-") && isTerminal(c.In) {
-			return fault.Invalid("-f - reads stdin, which is a terminal").Fix("Pipe the manifests in, or name their file.")
+	cmd.RunE = func(cmd *cobra.Command, more []string) (err error) {
+		if request.Paths, err = c.manifestPaths(cmd, request.Paths, more); err != nil {
+			return err
 		}
 		request.Stdin, request.Yes = c.In, c.yes
 		return c.progress(cmd, "manifests "+cmd.Name(), func(ctx context.Context, console event.Console) error { return work(ctx, console, request) })
 	}
+}
+
+// manifestPaths joins -f and the arguments, since a shell turns -f *.yaml into one flag and further arguments.
+func (c *cli) manifestPaths(cmd *cobra.Command, flags, args []string) ([]string, error) {
+	paths := slices.Concat(flags, args)
+	switch {
+	case len(paths) == 0:
+		return nil, usageError(cmd, fault.Invalid("no manifests are named"))
+	case slices.Contains(paths, "-") && ui.IsTerminal(c.In):
+		return nil, fault.Invalid("-f - reads stdin, which is a terminal").Fix("Pipe the manifests in, or name their file.")
+	}
+	return paths, nil
 }
 
 // manifestFlags belong on every command that puts objects in a cluster.

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
 	"github.com/kfctl/kfctl/internal/versions"
 )
@@ -19,11 +18,13 @@ func (c *cli) manifestsCheckCommand() *cobra.Command {
 			"manifest cannot be read.",
 		Example: "  kfctl manifests check -f platform/ --to 1.37\n  helm template ./chart | kfctl manifests check -f -",
 		RunE: func(cmd *cobra.Command, more []string) error {
-			// A shell turns -f *.yaml into one flag and further arguments.
-			if paths = append(paths, more...); len(paths) == 0 {
-				return fault.Invalid("no manifests are named").Fix("Name a file or a folder with -f, as in kfctl manifests check -f .")
-			}
-			return c.findings(func() (finding.Report, error) { return c.app.CheckManifests(cmd.Context(), paths, c.In, to) })
+			return c.findings(cmd, func() (finding.Report, error) {
+				paths, err := c.manifestPaths(cmd, paths, more)
+				if err != nil {
+					return finding.Report{}, err
+				}
+				return c.app.CheckManifests(cmd.Context(), paths, c.In, to)
+			})
 		},
 	}
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "`PATH` of a file or folder, or - for stdin; may be repeated")

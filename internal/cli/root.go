@@ -71,6 +71,13 @@ type exit fault.Code
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+func exitWith(code fault.Code) error {
+	if code == fault.OK {
+		return nil
+	}
+	return exit(code)
+}
+
 // Command is the whole tree of commands.
 func (p Program) Command() *cobra.Command {
 	c := &cli{Program: p}
@@ -81,7 +88,7 @@ func (p Program) Command() *cobra.Command {
 			"and creates, upgrades and destroys clusters through Terraform. With no command, on a terminal, it opens the dashboard.",
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 		Args:              noOtherCommand,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.open(cmd) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return c.prepare(cmd) },
 		RunE:              func(cmd *cobra.Command, _ []string) error { return c.dashboard(cmd) },
 	}
 	root.SetIn(p.In)

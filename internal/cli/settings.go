@@ -2,33 +2,30 @@ package cli
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/spf13/viper"
 
 	"github.com/kfctl/kfctl/internal/app"
 	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/report"
-	"github.com/kfctl/kfctl/internal/yamlfile"
+	"github.com/kfctl/kfctl/internal/versions"
 )
 
 // settings are the flags that commands share.
 type settings struct {
-	outputSettings
 	options   app.Options
 	directory string
 	at        string
 	warnDays  uint16
 	logLevel  string
 	yes       bool
+	output    string
+	failOn    string
+	reports   []string
 }
 
 func (c *cli) commonFlags(root *cobra.Command) {
@@ -39,7 +36,7 @@ func (c *cli) commonFlags(root *cobra.Command) {
 	flags.StringVar(&c.options.Terraform, "terraform", "", "`PATH` of Terraform or OpenTofu (default: the one on PATH)")
 	flags.StringVar(&c.options.Templates, "templates", "", "`DIR` of Terraform templates to use in place of the built-in ones")
 	c.outputFlag(root)
-	c.completeFlag(root, "log-level", func() []string { return []string{"debug", "info", "warn", "error"} })
+	c.completeFlag(root, "log-level", words("debug", "info", "warn", "error"))
 	_ = errors.Join(root.MarkPersistentFlagDirname("directory"), root.MarkPersistentFlagDirname("templates")) // both exist
 }
 
@@ -56,6 +53,39 @@ func (c *cli) liveFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.options.RequireLive, "require-live", false, "exit 3 if there is no login for a cloud")
 }
 
+// prepare comes before every command.
+func (c *cli) prepare(cmd *cobra.Command) error {
+	if c.onlyDescribes(cmd) {
+		return nil
+	}
+	if err := c.enter(); err != nil {
+		return err
+	}
+	if err := c.open(cmd); err != nil {
+		return c.voidReports(cmd, err)
+	}
+	return nil
+}
+
+// onlyDescribes is true of help and completion, which must be quick, and work whatever state the settings are in.
+func (c *cli) onlyDescribes(cmd *cobra.Command) bool {
+	if !cmd.HasParent() {
+		return !c.interactive()
+	}
+	return cmd.HasSubCommands() || cmd.Name() == "help" || cmd.Name() == cobra.ShellCompRequestCmd || cmd.Parent().Name() == "completion"
+}
+
+// enter moves to the folder that -C names.
+func (c *cli) enter() error {
+	if c.directory == "" {
+		return nil
+	}
+	if err := os.Chdir(c.directory); err != nil {
+		return fault.Invalid("-C: %w", err).Fix("Name a folder that exists.")
+	}
+	return nil
+}
+
 // open reads the settings and makes the app.
 func (c *cli) open(cmd *cobra.Command) error {
 	ignored, err := layer(cmd)
@@ -70,11 +100,6 @@ func (c *cli) open(cmd *cobra.Command) error {
 	for _, line := range ignored {
 		log.Warn().Msg(report.Clean(line))
 	}
-	if c.directory != "" {
-		if err := os.Chdir(c.directory); err != nil {
-			return fault.Invalid("-C: %w", err).Fix("Name a folder that exists.")
-		}
-	}
 	if c.at != "" && (c.options.At.UnmarshalText([]byte(c.at)) != nil || c.options.At.Estimate) {
 		return fault.Invalid("--at %q is not a day", c.at).Fix("Write it like 2027-03-27.")
 	}
@@ -86,67 +111,25 @@ func (c *cli) open(cmd *cobra.Command) error {
 	return err
 }
 
-// flagOnly marks consent, and the flags that aim a command at something: neither may come from the surroundings.
-func flagOnly(name string) bool {
-	prefix, _, _ := strings.Cut(name, "-")
-	return slices.Contains([]string{"allow", "force", "delete"}, prefix) || slices.Contains([]string{
-		"yes", "prune", "ignore-blockers", "overwrite", "merge",
-		"cluster", "kubeconfig", "context", "filename", "to", "in", "kubernetes", "directory", "help", "version",
-	}, name)
+func (c *cli) cloudsFlag(cmd *cobra.Command, clouds *[]string) {
+	cmd.Flags().StringSliceVar(clouds, "cloud", nil, "only this `CLOUD`: digitalocean, aws or google; may be repeated")
+	c.completeFlag(cmd, "cloud", c.cloudNames)
 }
 
-// layer gives each flag that was not set its KFCTL_* variable, or else its key in the user's config file. It returns
-// a line for each setting that it passed over.
-func layer(cmd *cobra.Command) (ignored []string, err error) {
-	config := viper.New()
-	config.SetEnvPrefix("KFCTL")
-	config.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
-	config.AutomaticEnv()
-	if dir, err := os.UserConfigDir(); err == nil {
-		config.SetConfigFile(filepath.Join(dir, "kfctl", "config.yaml"))
-		if err := config.ReadInConfig(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			if parse, ok := errors.AsType[viper.ConfigParseError](err); ok {
-				return nil, yamlfile.SyntaxError(config.ConfigFileUsed(), parse.Unwrap())
-			}
-			return nil, err
-		}
+// minorValue is a flag that holds a minor.
+type minorValue struct{ minor *versions.Minor }
+
+func (v minorValue) Set(text string) error { return v.minor.UnmarshalText([]byte(text)) }
+func (minorValue) Type() string            { return "minor" }
+
+func (v minorValue) String() string {
+	if v.minor.IsZero() {
+		return ""
 	}
-	for _, key := range config.AllKeys() {
-		name := strings.ReplaceAll(key, "_", "-")
-		config.SetDefault(name, config.Get(key))
-		if !hasFlag(cmd.Root(), name) {
-			ignored = append(ignored, config.ConfigFileUsed()+": "+key+" is not one of kfctl's flags, and is ignored")
-		}
-	}
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed || !config.IsSet(flag.Name) || flag.Name == "version" {
-			return
-		}
-		if flagOnly(flag.Name) {
-			ignored = append(ignored, "--"+flag.Name+" counts only as a flag; the variable or config key is ignored")
-			return
-		}
-		for _, value := range valuesOf(config, flag.Name) {
-			if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
-				err = fault.Invalid("%w", plainValueError(bad)).Fix("Mend KFCTL_%s, or %s in %s.",
-					strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")), flag.Name, config.ConfigFileUsed())
-			}
-		}
-	})
-	return ignored, err
+	return v.minor.String()
 }
 
-func valuesOf(config *viper.Viper, key string) []string {
-	switch config.Get(key).(type) {
-	case []any:
-		return config.GetStringSlice(key)
-	case time.Time: // YAML reads a bare day so
-		return []string{config.GetTime(key).Format(time.DateOnly)}
-	default:
-		return []string{config.GetString(key)}
-	}
-}
-
-func hasFlag(cmd *cobra.Command, name string) bool {
-	return cmd.LocalFlags().Lookup(name) != nil || slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return hasFlag(sub, name) })
+func (c *cli) minorFlag(cmd *cobra.Command, minor *versions.Minor, usage string) {
+	cmd.Flags().Var(minorValue{minor}, "to", usage)
+	c.completeFlag(cmd, "to", c.minorNames)
 }

@@ -9,7 +9,7 @@ import (
 
 // addVersion adds kfctl version, and kfctl --version.
 func (c *cli) addVersion(root *cobra.Command) {
-	root.Version = buildinfo.Read().Version
+	root.Version = c.Version
 	root.SetVersionTemplate("kfctl {{.Version}}\n")
 	root.Flags().Bool("version", false, "show kfctl's own version")
 	root.AddCommand(&cobra.Command{
@@ -23,7 +23,7 @@ func (c *cli) addVersion(root *cobra.Command) {
 			}
 			build := buildinfo.Read()
 			if format == report.JSON {
-				return c.writeJSON(build)
+				return report.WriteJSON(c.Out, build)
 			}
 			c.say(c.Out, "kfctl %s (%s, %s)", build.Version, build.Platform, build.Go)
 			if build.Commit != "" {

@@ -29,7 +29,7 @@ func (c *cli) checkCommand() *cobra.Command {
 		Example: "  kfctl versions check\n  kfctl versions check --at 2027-07-01 --fail-on warning\n  kfctl versions check --all-clusters -o json",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return c.findings(func() (finding.Report, error) { return c.app.Check(cmd.Context(), request) })
+			return c.findings(cmd, func() (finding.Report, error) { return c.app.Check(cmd.Context(), request) })
 		},
 	}
 	c.cloudsFlag(cmd, &request.Clouds)

@@ -58,7 +58,7 @@ func writeJUnit(w io.Writer, r finding.Report, o Options) error {
 		if f.File != "" {
 			f.File = o.fromRoot(f.File)
 			test.Name += " in " + oneLine(f.File)
-			text += "\nAt: " + oneLine(place(f))
+			text += "\nAt: " + oneLine(Place(f))
 		}
 		switch problem := (&junitProblem{oneLine(f.Message), string(f.Status), text}); {
 		case o.fails(f):

@@ -37,8 +37,8 @@ func WriteListings(w io.Writer, format Format, at versions.Date, listings []audi
 	return fault.Invalid("a list of versions has no %s output", format)
 }
 
-// minorsOf is what is offered and the pin, oldest first.
-func minorsOf(l audit.Listing) []versions.Candidate {
+// Minors is what is offered and the pin, oldest first.
+func Minors(l audit.Listing) []versions.Candidate {
 	minors := slices.Clone(l.Minors)
 	if l.Withdrawn != nil {
 		minors = append(minors, *l.Withdrawn)
@@ -54,7 +54,7 @@ func (o Options) timelines(at versions.Date, listings []audit.Listing) string {
 	header := append([]string{o.paint(bold, "  VERSION"), ""}, o.heading("ENDS", "LEFT", "STATUS")...)
 	rows, all := [][]string{header}, []versions.Candidate(nil)
 	for _, l := range listings {
-		for _, c := range minorsOf(l) {
+		for _, c := range Minors(l) {
 			rows, all = append(rows, o.minorRow(l, c)), append(all, c)
 		}
 	}
@@ -67,10 +67,10 @@ func (o Options) timelines(at versions.Date, listings []audit.Listing) string {
 	drawn := map[Phase]bool{}
 	for _, l := range listings {
 		o.paragraph(&out, o.paint(bold, l.Policy.Title)+" ", faint, "("+strings.Join(setting(l), ", ")+")")
-		if len(minorsOf(l)) > 0 {
+		if len(Minors(l)) > 0 {
 			layout.write(&out, header)
 		}
-		for _, c := range minorsOf(l) {
+		for _, c := range Minors(l) {
 			row := o.minorRow(l, c)
 			_, colour := look(c.Verdict.Severity)
 			for _, run := range axis.Bar(c.Term) {
@@ -170,7 +170,7 @@ func listingsJSON(at versions.Date, listings []audit.Listing) any {
 }
 
 func pinOf(l audit.Listing) (versions.Candidate, bool) {
-	for _, c := range minorsOf(l) {
+	for _, c := range Minors(l) {
 		if isPinned(l, c) {
 			return c, true
 		}

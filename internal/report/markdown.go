@@ -44,7 +44,7 @@ func markdownTable(out *strings.Builder, findings []finding.Finding) {
 		}
 		details := prose(f.Message)
 		if f.File != "" {
-			details += "<br>At " + code(place(f)) + prose(feeds(f))
+			details += "<br>At " + code(Place(f)) + prose(feeds(f))
 		}
 		if f.Fix != "" {
 			details += "<br>Fix: " + code(f.Fix)

@@ -44,9 +44,13 @@ func isFine(f finding.Finding) bool { return f.Severity == finding.SeverityOK }
 
 // Summary counts a report in one line, as in "1 error, 2 warnings, 3 ok".
 func Summary(r finding.Report) string {
-	counts := map[finding.Severity]int{}
+	counts, untested := map[finding.Severity]int{}, 0
 	for _, f := range r.Findings {
-		counts[f.Severity]++
+		if f.Status == finding.StatusUntested && isFine(f) {
+			untested++
+		} else {
+			counts[f.Severity]++
+		}
 	}
 	var parts []string
 	count := func(n int, one, many string) {
@@ -61,6 +65,7 @@ func Summary(r finding.Report) string {
 	count(counts[finding.SeverityUnknown], "unknown", "unknown")
 	count(len(r.Unchecked), "not checked", "not checked")
 	count(counts[finding.SeverityOK], "ok", "ok")
+	count(untested, "untested", "untested")
 	return cmp.Or(strings.Join(parts, ", "), "No findings")
 }
 

@@ -139,7 +139,8 @@ func explanation(f finding.Finding) string {
 	return Clean(text)
 }
 
-func place(f finding.Finding) string {
+// Place is where a finding stands, as in "versions.yaml:4".
+func Place(f finding.Finding) string {
 	if f.File != "" && f.Line > 0 {
 		return f.File + ":" + strconv.Itoa(f.Line)
 	}

@@ -142,6 +142,12 @@ func TestAnnotations(t *testing.T) {
 `)
 }
 
+func TestWhatIsUntestedIsNotCountedAsOK(t *testing.T) {
+	var f finding.Finding
+	r := finding.Report{Findings: []finding.Finding{f.With(finding.StatusOK, ""), f.With(finding.StatusUntested, "")}}
+	same(t, report.Summary(r), "1 ok, 1 untested")
+}
+
 func TestEmptyJSONHasLists(t *testing.T) {
 	got := strings.Join(strings.Fields(write(t, report.JSON, finding.Report{At: "2027-01-01"}, report.Options{})), "")
 	same(t, got, `{"schema":1,"at":"2027-01-01","findings":[],"notes":[],"unchecked":[]}`)

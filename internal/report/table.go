@@ -102,7 +102,7 @@ func (o Options) writeVerdict(out *strings.Builder, layout grid, v *verdict, exp
 			layout.write(out, v.rows[i])
 		}
 		if f.File != "" {
-			o.paragraph(out, label("at"), faint, oneLine(place(f)+feeds(f)))
+			o.paragraph(out, label("at"), faint, oneLine(Place(f)+feeds(f)))
 		}
 	}
 	first := v.findings[0]

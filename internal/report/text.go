@@ -19,7 +19,7 @@ func Clean(text string) string {
 	var clean strings.Builder
 	clean.Grow(len(text))
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if ascii := r >= ' ' && r <= '~' || r == '\n' || r == '\t'; !ascii && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			clean.WriteRune(r)

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/fault"
@@ -21,6 +23,8 @@ type lines struct {
 	cancel  context.CancelFunc
 	mu      sync.Mutex
 	answers *bufio.Reader
+	// lost is why a result could not be written.
+	lost error
 }
 
 func (l *lines) show(e event.Event) {
@@ -50,8 +54,23 @@ func (l *lines) result(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if _, err := io.WriteString(l.Out, text); err != nil {
+		l.lost = err
 		l.cancel()
 	}
+}
+
+// outcome keeps a full disk from passing for success or for Ctrl-C. A reader that has left is no failure.
+func (l *lines) outcome(err error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lost == nil || errors.Is(l.lost, syscall.EPIPE) || err != nil && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	failure := fault.Invalid("the results could not be written: %w", l.lost)
+	if stopped, explained := errors.AsType[*fault.Error](err); explained {
+		return failure.Fix("%s", stopped)
+	}
+	return failure.Fix("Mend that, then run the command again.")
 }
 
 func (l *lines) say(text string) {

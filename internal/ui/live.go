@@ -9,7 +9,6 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-	"golang.org/x/term"
 
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/report"
@@ -43,10 +42,8 @@ type redraw struct{}
 
 func openLive(options Options, cancel context.CancelFunc) *live {
 	l := &live{ended: make(chan struct{}), verbose: options.Verbose, theme: look.TerminalTheme(), cancel: cancel}
-	if file, ok := options.Out.(interface{ Fd() uintptr }); ok {
-		l.width, l.height, _ = term.GetSize(int(file.Fd()))
-	}
-	l.width, l.height = cmp.Or(l.width, 80), cmp.Or(l.height, 24)
+	width, height := Size(options.Out)
+	l.width, l.height = cmp.Or(width, 80), cmp.Or(height, 24)
 	l.program = tea.NewProgram(l, tea.WithInput(options.In), tea.WithOutput(options.Out), tea.WithoutSignalHandler())
 	go func() {
 		defer close(l.ended)

@@ -4,11 +4,6 @@ package ui
 import (
 	"context"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
-
-	"golang.org/x/term"
 
 	"github.com/kfctl/kfctl/internal/event"
 	"github.com/kfctl/kfctl/internal/ui/progress"
@@ -29,18 +24,15 @@ type Options struct {
 }
 
 // Run does the work and shows its events. Ctrl-C, or an Out that closes, cancels the work's context, and Run still
-// waits for it to return. The error is the work's, for the caller to print.
+// waits for it to return. The error is for the caller to print.
 func Run(ctx context.Context, options Options, work func(context.Context, event.Console) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	// Unless SIGPIPE is caught, a write to a closed stdout ends the process, and Terraform with it.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-
-	var shown display = &lines{Options: options, cancel: cancel}
-	if options.Interactive && !options.JSON && canRedraw(options.Out) {
+	plain := &lines{Options: options, cancel: cancel}
+	var shown display = plain
+	// A pipe's reader may write to the terminal, or read from it too, so nothing is redrawn beside one.
+	if options.Interactive && !options.JSON && IsTerminal(options.Out) {
 		view := openLive(options, cancel)
 		defer view.close() // deferred, so that a panic in the work finds the terminal restored
 		shown = view
@@ -52,17 +44,13 @@ func Run(ctx context.Context, options Options, work func(context.Context, event.
 			<-said
 		}
 	}()
-	return work(ctx, event.Console{Sink: func(e event.Event) { shown.show(progress.Clean(e)) }, Confirm: shown.confirm})
+	return plain.outcome(work(ctx, event.Console{
+		Sink: func(e event.Event) { shown.show(progress.Clean(e)) }, Confirm: shown.confirm, Unattended: !options.Interactive,
+	}))
 }
 
 type display interface {
 	show(event.Event)
 	confirm(context.Context, event.Question) error
 	stopping()
-}
-
-// canRedraw is false for a pipe, whose reader may write to the terminal or read from it too.
-func canRedraw(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -134,5 +135,32 @@ func TestAClosedOutCancelsTheWorkAndRunWaits(t *testing.T) {
 	})
 	if !errors.Is(err, tidied) || strings.Count(progress.String(), "Stopping") != 1 {
 		t.Errorf("got %v after\n%s", err, &progress)
+	}
+}
+
+func TestResultsThatCannotBeWrittenAreAFailure(t *testing.T) {
+	reader, full := io.Pipe()
+	_ = reader.CloseWithError(syscall.ENOSPC)
+	for _, outcome := range []error{nil, context.Canceled} {
+		err := ui.Run(t.Context(), ui.Options{Out: full, Err: io.Discard}, func(_ context.Context, console event.Console) error {
+			_ = deploy(console, "web")
+			return outcome
+		})
+		if fault.CodeOf(err) != fault.Failed || !errors.Is(err, syscall.ENOSPC) {
+			t.Errorf("work that returns %v gives %v", outcome, err)
+		}
+	}
+}
+
+func TestWhatBillsIsNearestToTheQuestion(t *testing.T) {
+	var out strings.Builder
+	_ = ui.Run(t.Context(), ui.Options{Out: &out}, func(_ context.Context, console event.Console) error {
+		console.Emit(event.Event{Type: event.Planned, Plan: &event.Plan{Changes: []event.Change{
+			{Address: "pool", Action: event.Create, Bills: "2 nodes"}, {Address: "subnet", Action: event.Create}, {Address: "old", Action: event.Replace, Bills: "1 node"},
+		}}})
+		return nil
+	})
+	if got := strings.Join(strings.Fields(out.String()), " "); !strings.HasSuffix(got, "old bills: 1 node + create subnet + create pool bills: 2 nodes") {
+		t.Errorf("got\n%s", &out)
 	}
 }

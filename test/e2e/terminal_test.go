@@ -158,3 +158,20 @@ func TestAPipedStdoutGetsPlainLines(t *testing.T) {
 		t.Errorf("stdout is %q, and the terminal got %q", text, terminal.Raw())
 	}
 }
+
+func TestManifestsAreNotAwaitedFromTheKeyboard(t *testing.T) {
+	w, _ := seatWorld(t, "1.36")
+	for _, verb := range []string{"check", "plan"} {
+		w.sit(rig.Window{}, "manifests", verb, "-f", "-").leaves(1).says("Pipe the manifests in")
+	}
+}
+
+func TestTheFormKeepsTheVersionThatAFlagGave(t *testing.T) {
+	w, _ := seatWorld(t, "1.36")
+	for _, version := range []string{"1.36", "v1.35"} {
+		s := w.sit(rig.Window{}, "create", "shop", "--kubernetes", version, "--no-apply")
+		s.sees("Where should it run?").presses(rig.KeyEnter).sees("clusters/shop/cluster.yaml").presses(rig.KeyEnter)
+		s.sees("Which region?").presses(rig.KeyEnter).sees("Which size").presses(rig.KeyEnter).sees("How many").presses(rig.KeyEnter)
+		s.sees("(the pin)", "held at "+version).presses(rig.KeyCtrlC).leaves(130)
+	}
+}

@@ -104,7 +104,7 @@ func (b *bumpDialog) review(width int) []string {
 	for _, f := range findings {
 		f.Message = subjectOf(f) + ": " + f.Message
 		if f.Severity != finding.SeverityOK && f.File != "" {
-			f.Message += " (" + placeOf(f) + ")"
+			f.Message += " (" + report.Place(f) + ")"
 		}
 		lines = append(lines, b.explain(f, width)...)
 	}

@@ -173,7 +173,7 @@ func (c *clustersTab) detail(cluster audit.Cluster, width int) look.Pane {
 	var rows [][]look.Cell
 	for _, pool := range cluster.Live.Pools {
 		version := look.Cell{Text: pool.Version.String()}
-		if !pool.Version.IsZero() && pool.Version.Minor.Before(cluster.Live.Version.Minor) {
+		if report.Trails(pool, cluster.Live) {
 			version = look.Cell{Text: version.Text + " (behind)", Style: &t.Warning}
 		}
 		rows = append(rows, []look.Cell{{Text: pool.Name}, {Text: pool.Size}, {Text: strconv.Itoa(pool.Nodes)}, version, c.health(pool.Health)})

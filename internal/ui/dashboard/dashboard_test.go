@@ -251,3 +251,23 @@ func TestANewClusterIsSelectedOnceItIsListed(t *testing.T) {
 		t.Errorf("web is not selected in\n%s", d.screen())
 	}
 }
+
+func TestTwoPinsOnOneLineAreBothListed(t *testing.T) {
+	pin := finding.Finding{Kind: finding.KindPin, Cloud: "aws", File: "main.tf", Line: 1}
+	fine, old := pin.With(finding.StatusOK, "fine"), pin.With(finding.StatusUnsupported, "old")
+	fine.Version, old.Version = "1.36", "1.27"
+	known := facts{scan: finding.Report{Findings: []finding.Finding{fine, old, old}}}
+	if all := known.combined(); len(all) != 2 || all[0].Version != "1.27" {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestTheFormKeepsAGivenAnswerThatItsListLacks(t *testing.T) {
+	d := newDesk(t, 0, "")
+	d.openCreate()
+	f := d.dialog.(*form)
+	f.show(offered("Which region?", []cloud.Choice{{ID: "asia-east1"}, {ID: "us-central1"}}, "us-central1-a"), "", nil)
+	if answer, err := f.answer(); answer != "us-central1-a" || err != nil {
+		t.Errorf("enter gives %q, %v", answer, err)
+	}
+}

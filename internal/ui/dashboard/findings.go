@@ -58,18 +58,11 @@ func (f *findingsTab) row(one finding.Finding) []look.Cell {
 	}
 	return []look.Cell{
 		f.verdict(one), {Text: subjectOf(one), Style: &f.theme.Strong}, {Text: one.Version}, {Text: report.DaysLeft(one)},
-		{Text: placeOf(one), Style: muted}, {Text: string(one.Kind), Style: muted}, {Text: one.Message, Style: muted},
+		{Text: report.Place(one), Style: muted}, {Text: string(one.Kind), Style: muted}, {Text: one.Message, Style: muted},
 	}
 }
 
 func subjectOf(f finding.Finding) string { return cmp.Or(f.Subject, f.Cloud, string(f.Kind), "Note") }
-
-func placeOf(f finding.Finding) string {
-	if f.Line == 0 {
-		return f.File
-	}
-	return fmt.Sprintf("%s:%d", f.File, f.Line)
-}
 
 func (f *findingsTab) update(msg tea.Msg) tea.Cmd {
 	if !f.browse(msg) && keyOf(msg) == "enter" {
@@ -127,7 +120,7 @@ func (f *findingsTab) view(width, height int) []string {
 	}
 	const leastDetail = 5
 	inner := width - look.PaneColumns
-	detail := look.Pane{Title: report.Clean(cmp.Or(placeOf(one), subjectOf(one)))}
+	detail := look.Pane{Title: report.Clean(cmp.Or(report.Place(one), subjectOf(one)))}
 	if one.Source != "" {
 		detail.Aside = f.theme.Muted.Render("source: " + string(one.Source))
 	}
@@ -141,7 +134,7 @@ func (f *findingsTab) view(width, height int) []string {
 
 // sourceLine shows no neighbours, since a line beside a pin may hold a secret.
 func (f *findingsTab) sourceLine(one finding.Finding) string {
-	if place := placeOf(one); place != f.sourceOf {
+	if place := report.Place(one); place != f.sourceOf {
 		f.sourceOf, f.source = place, ""
 		if one.Line > 0 {
 			f.source = report.Clean(strings.TrimSpace(lineOf(one.File, one.Line)))

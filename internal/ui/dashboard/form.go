@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -78,6 +77,11 @@ func (f *form) show(asked question, earlier string, err error) {
 		f.field = f.focus(huh.NewInput().Title(asked.title).Prompt(look.MarkCursor + " ").Placeholder(asked.fallback).CharLimit(64).Value(&f.value))
 		return
 	}
+	// A flag or a pin may name what the list lacks, such as a zone or an exact build. Enter must not swap it for another.
+	isChosen := func(c choice) bool { return c.value == f.value }
+	if f.value != "" && !slices.ContainsFunc(asked.choices, isChosen) {
+		asked.choices = slices.Insert(asked.choices, 0, choice{value: f.value, about: "as given"})
+	}
 	// huh's own list draws every option for each key, which takes a third of a second with a thousand sizes.
 	f.choices = list[choice]{
 		columns: []look.Column{{}, {Optional: true}},
@@ -87,7 +91,7 @@ func (f *form) show(asked question, earlier string, err error) {
 		},
 	}
 	f.choices.set(asked.choices)
-	f.choices.scroll.At = max(slices.IndexFunc(asked.choices, func(c choice) bool { return c.value == f.value }), 0)
+	f.choices.scroll.At = max(slices.IndexFunc(asked.choices, isChosen), 0)
 }
 
 func (f *form) listing() bool { return f.asked != nil && len(f.asked.choices) > 0 }
@@ -182,7 +186,11 @@ func (f *form) view(width, height int) []string {
 	}
 	done.Lines = append(done.Lines, t.Muted.Render("· Plan"), "")
 	left := min(max(width*2/5, 20), 44)
-	done.Lines = append(done.Lines, f.text("", t.Muted, "Nothing is created until you have seen the plan and agreed to it.", left-look.PaneColumns)...)
+	promise := "Nothing is created until you have seen the plan and agreed to it."
+	if f.given.Yes {
+		promise = "With --yes, the plan is applied with no further question."
+	}
+	done.Lines = append(done.Lines, f.text("", t.Muted, promise, left-look.PaneColumns)...)
 	return look.Beside(t.Pane(done, left, height), t.Pane(f.step(width-left-look.PaneColumns, height-look.PaneRows), width-left, height))
 }
 
@@ -213,48 +221,4 @@ func (f *form) step(width, height int) look.Pane {
 	}
 	pane.Lines = slices.Concat(pane.Lines, []string{""}, below)
 	return pane
-}
-
-// formProgram is the form with no dashboard around it.
-type formProgram struct {
-	shell
-	request app.CreateRequest
-	form    *form
-}
-
-// AskCreate completes a request on a full screen. Leaving the form is an interruption.
-func AskCreate(ctx context.Context, a *app.App, in io.Reader, out io.Writer, given app.CreateRequest) (app.CreateRequest, error) {
-	p := &formProgram{shell: shell{app: a}, request: given}
-	err := p.run(ctx, in, out, p)
-	return p.request, err
-}
-
-func (p *formProgram) leave() {
-	p.quit(fault.New(fault.Interrupted, "nothing was created"))
-}
-
-// Init implements tea.Model.
-func (p *formProgram) Init() tea.Cmd {
-	p.form = newForm(&p.shell, p.request, func(request app.CreateRequest) { p.request = request; p.quit(nil) }, p.leave)
-	return tea.RequestBackgroundColor
-}
-
-// Update implements tea.Model.
-func (p *formProgram) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	switch key := keyOf(msg); {
-	case p.absorb(msg), p.done:
-	case key == "ctrl+c", key == "q" && !p.form.typing():
-		p.leave()
-	default:
-		p.form.update(msg)
-	}
-	if p.ctx.Err() != nil {
-		p.quit(nil)
-	}
-	return p, p.next(msg, nil, false)
-}
-
-// View implements tea.Model.
-func (p *formProgram) View() tea.View {
-	return p.frame(p.logo(), p.form, look.Hint{Key: "ctrl+c", Does: "quit"})
 }

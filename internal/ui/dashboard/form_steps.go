@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kfctl/kfctl/internal/app"
 	"github.com/kfctl/kfctl/internal/audit"
@@ -177,10 +178,14 @@ func askVersion(ctx context.Context, a *app.App, request app.CreateRequest) (que
 		return nil
 	}
 	q.remark = func(answer string) string {
-		if answer == "" {
-			return verdicts[answer].Message + "."
+		var remarks []string
+		if verdict, listed := verdicts[answer]; listed {
+			remarks = append(remarks, verdict.Message+".")
 		}
-		return verdicts[answer].Message + ".\n\nThe cluster will be held at " + answer + ", apart from the pin."
+		if answer != "" {
+			remarks = append(remarks, "The cluster will be held at "+answer+", apart from the pin.")
+		}
+		return strings.Join(remarks, "\n\n")
 	}
 	return q, nil
 }

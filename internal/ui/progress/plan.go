@@ -110,12 +110,16 @@ func ChangeDetail(t *look.Theme, change event.Change, indent string, width int) 
 	return lines
 }
 
-// PlanLines draws a whole plan.
+// PlanLines draws a whole plan. What bills, such as the pools, comes last, so that it is in sight beside the question.
 func PlanLines(t *look.Theme, plan *event.Plan, width int) []string {
-	lines := []string{PlanHeading(t, plan)}
+	lines, billed := []string{PlanHeading(t, plan)}, []string(nil)
 	for _, change := range DestructiveFirst(plan) {
-		lines = append(lines, "  "+ChangeHeading(t, change))
-		lines = append(lines, ChangeDetail(t, change, "      ", width)...)
+		drawn := append([]string{"  " + ChangeHeading(t, change)}, ChangeDetail(t, change, "      ", width)...)
+		if change.Bills != "" && !change.Action.Destructive() {
+			billed = append(billed, drawn...)
+		} else {
+			lines = append(lines, drawn...)
+		}
 	}
-	return lines
+	return append(lines, billed...)
 }

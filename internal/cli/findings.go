@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/finding"
+	"github.com/kfctl/kfctl/internal/pipeline"
+	"github.com/kfctl/kfctl/internal/report"
+	"github.com/kfctl/kfctl/internal/textfile"
+)
+
+// findingFlags belong on every command that yields findings.
+func (c *cli) findingFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&c.failOn, "fail-on", "error", "exit 2 on a finding of this `SEVERITY` or worse: error, warning or never")
+	cmd.Flags().StringArrayVar(&c.reports, "report", nil, "also write `FORMAT=FILE`, such as sarif=kfctl.sarif; may be repeated")
+	c.completeFlag(cmd, "fail-on", words("error", "warning", "never"))
+}
+
+// findings checks the output flags, runs the check, writes its reports and gives the exit code.
+func (c *cli) findings(cmd *cobra.Command, check func() (finding.Report, error)) error {
+	files, err := parseReportFiles(c.reports)
+	if err != nil {
+		return err
+	}
+	format, badFormat := c.format(report.Formats()...)
+	options, badOptions := c.findingOptions(cmd)
+	if err := errors.Join(badFormat, badOptions); err != nil {
+		return c.voidReports(cmd, err)
+	}
+	result, err := check()
+	if err != nil {
+		return c.voidReports(cmd, err)
+	}
+	if err := errors.Join(report.Write(c.Out, format, result, options), writeReportFiles(files, result, options)); err != nil {
+		return err
+	}
+	if format == report.ICS {
+		_ = c.remarks(result) // a calendar has no place for them; the exit code follows
+	}
+	return exitWith(report.ExitCode(result, options))
+}
+
+func (c *cli) findingOptions(cmd *cobra.Command) (report.Options, error) {
+	checkout, badFolder := pipeline.FindCheckout(".")
+	failOn, badFlag := report.ParseFailOn(c.failOn)
+	options := c.reportOptions()
+	options.Command, options.Dir, options.FailOn = cmd.CommandPath(), checkout.Dir, failOn
+	return options, errors.Join(badFolder, badFlag)
+}
+
+// voidReports puts the error that ends a run in its report files, so that an earlier clean report does not stand for it.
+func (c *cli) voidReports(cmd *cobra.Command, cause error) error {
+	files, _ := parseReportFiles(c.reports) // a second mistake is reported once the first is mended
+	options, _ := c.findingOptions(cmd)
+	return errors.Join(cause, writeReportFiles(files, finding.Report{Unchecked: []string{cause.Error()}}, options))
+}
+
+type reportFile struct {
+	format report.Format
+	path   string
+}
+
+func parseReportFiles(flags []string) ([]reportFile, error) {
+	var files []reportFile
+	for _, flag := range flags {
+		name, path, _ := strings.Cut(flag, "=")
+		if path == "" || path == "-" {
+			return nil, fault.Invalid("--report %q names no file", flag).Fix("Write FORMAT=FILE, as in --report sarif=kfctl.sarif; -o FORMAT writes to stdout.")
+		}
+		format, err := report.ParseFormat(name)
+		if err != nil {
+			return nil, err
+		}
+		path = filepath.Clean(path)
+		if slices.Contains([]string{".yaml", ".yml", ".tf", ".tofu", ".tfvars", ".tfstate", ".hcl"}, strings.ToLower(filepath.Ext(path))) {
+			return nil, fault.Invalid("--report would write over %s, which is named like an input", path).Fix("Name another file.")
+		}
+		if slices.ContainsFunc(files, func(f reportFile) bool { return f.path == path }) {
+			return nil, fault.Invalid("--report names %s twice", path).Fix("Give each report its own file.")
+		}
+		files = append(files, reportFile{format, path})
+	}
+	return files, nil
+}
+
+// writeReportFiles writes in place, as a shell's > does, since a report's file may be a pipe or a device.
+func writeReportFiles(files []reportFile, result finding.Report, options report.Options) (err error) {
+	options.Color, options.Width = false, 0
+	for _, file := range files {
+		var text bytes.Buffer
+		bad := errors.Join(report.Write(&text, file.format, result, options), os.MkdirAll(filepath.Dir(file.path), 0o755))
+		if bad == nil {
+			bad = os.WriteFile(file.path, text.Bytes(), textfile.Public)
+		}
+		if bad != nil {
+			err = errors.Join(err, fault.Invalid("--report: %w", bad).Fix("Name a file that can be written."))
+		}
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/kfctl/kfctl/internal/app"
+	"github.com/kfctl/kfctl/internal/compat"
+)
+
+// Moves says what a bump does with each pin.
+func Moves(result *app.BumpResult, dryRun bool) []string {
+	if len(result.Moves) == 0 {
+		return []string{"There is no pin to move."}
+	}
+	verb := "moved"
+	if result.Blocked {
+		verb = "cannot move"
+	} else if dryRun {
+		verb = "would move"
+	}
+	lines := make([]string, len(result.Moves))
+	for i, move := range result.Moves {
+		what := fmt.Sprintf("%s from %s to %s", verb, move.From, move.To)
+		if move.To.IsZero() {
+			what = "stays at " + move.From.Text
+		}
+		if move.Note != "" {
+			what += ": " + move.Note
+		}
+		lines[i] = fmt.Sprintf("%s:%d: %s %s.", move.File, move.Line, move.Cloud, what)
+	}
+	return lines
+}
+
+// NextSteps says what a bump's blockers leave to do, if it has any.
+func NextSteps(result *app.BumpResult) []string {
+	switch {
+	case result.Blocked:
+		return append([]string{"In this order: " + compat.InOrder(result.Steps) + "."}, result.Safe...)
+	case len(result.Steps) > 0:
+		return []string{"Blockers were ignored. Still to do: " + compat.InOrder(result.Steps) + "."}
+	}
+	return nil
+}
