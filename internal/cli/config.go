@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,6 +16,7 @@ import (
 	"github.com/spf13/viper"
 
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/textfile"
 	"github.com/kfctl/kfctl/internal/yamlfile"
 )
 
@@ -26,21 +29,40 @@ func flagOnly(name string) bool {
 	}, name)
 }
 
-// layer gives each flag that was not set its KFCTL_* variable, or else its key in the user's config file. It returns
-// a line for each setting that it passed over.
-func layer(cmd *cobra.Command) (ignored []string, err error) {
+// maxConfigBytes is far above every flag's worth. The YAML library takes time by the square of a mapping's keys.
+const maxConfigBytes = 64 << 10
+
+// readConfig reads the user's config file, if there is one, with the KFCTL_* variables over it.
+func readConfig() (*viper.Viper, error) {
 	config := viper.New()
 	config.SetEnvPrefix("KFCTL")
 	config.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	config.AutomaticEnv()
-	if dir, err := os.UserConfigDir(); err == nil {
-		config.SetConfigFile(filepath.Join(dir, "kfctl", "config.yaml"))
-		if err := config.ReadInConfig(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			if parse, ok := errors.AsType[viper.ConfigParseError](err); ok {
-				return nil, yamlfile.SyntaxError(config.ConfigFileUsed(), parse.Unwrap())
-			}
-			return nil, err
-		}
+	dir, homeless := os.UserConfigDir()
+	if homeless != nil {
+		return config, nil
+	}
+	path := filepath.Join(dir, "kfctl", "config.yaml")
+	config.SetConfigFile(path)
+	raw, err := textfile.Read(path, maxConfigBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err = config.ReadConfig(bytes.NewReader(raw))
+	if parse, ok := errors.AsType[viper.ConfigParseError](err); ok {
+		return nil, yamlfile.SyntaxError(path, parse.Unwrap())
+	}
+	return config, err
+}
+
+// layer gives each flag that was not set its KFCTL_* variable, or else its key in the user's config file. It returns
+// a line for each setting that it passed over.
+func layer(cmd *cobra.Command) (ignored []string, err error) {
+	config, err := readConfig()
+	if err != nil {
+		return nil, err
 	}
 	for _, key := range config.AllKeys() {
 		name := strings.ReplaceAll(key, "_", "-")
@@ -57,24 +79,32 @@ func layer(cmd *cobra.Command) (ignored []string, err error) {
 			ignored = append(ignored, "--"+flag.Name+" counts only as a flag; the variable or config key is ignored")
 			return
 		}
-		for _, value := range valuesOf(config, flag.Name) {
-			if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
-				err = fault.Invalid("%w", plainValueError(bad)).Fix("Mend KFCTL_%s, or %s in %s.",
-					strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")), flag.Name, config.ConfigFileUsed())
-			}
+		values, bad := valuesOf(config, flag)
+		for _, value := range values {
+			bad = cmp.Or(bad, cmd.Flags().Set(flag.Name, value))
+		}
+		if bad != nil {
+			err = fault.Invalid("%w", plainValueError(bad)).Fix("Mend KFCTL_%s, or %s in %s.",
+				strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")), flag.Name, config.ConfigFileUsed())
 		}
 	})
 	return ignored, err
 }
 
-func valuesOf(config *viper.Viper, key string) []string {
-	switch config.Get(key).(type) {
+func valuesOf(config *viper.Viper, flag *pflag.Flag) ([]string, error) {
+	switch value := config.Get(flag.Name).(type) {
 	case []any:
-		return config.GetStringSlice(key)
+		_, repeats := flag.Value.(pflag.SliceValue)
+		if texts := config.GetStringSlice(flag.Name); repeats && len(texts) == len(value) {
+			return texts, nil
+		}
+		return nil, fault.Invalid("--%s does not take this list", flag.Name)
+	case map[string]any:
+		return nil, fault.Invalid("--%s takes a value, not a mapping", flag.Name)
 	case time.Time: // YAML reads a bare day so
-		return []string{config.GetTime(key).Format(time.DateOnly)}
+		return []string{value.Format(time.DateOnly)}, nil
 	default:
-		return []string{config.GetString(key)}
+		return []string{config.GetString(flag.Name)}, nil
 	}
 }
 

@@ -40,7 +40,11 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 		return nil, fault.Invalid("%w", err).At(name, 0)
 	}
 	if int64(len(data)) > limit {
-		return nil, fault.Invalid("larger than the limit of %d MiB", limit>>20).At(name, 0).Fix("Split the file, or check that it is the right one.")
+		size := fmt.Sprintf("%d MiB", limit>>20)
+		if limit < 1<<20 {
+			size = fmt.Sprintf("%d KiB", limit>>10)
+		}
+		return nil, fault.Invalid("larger than the limit of %s", size).At(name, 0).Fix("Split the file, or check that it is the right one.")
 	}
 	return data, nil
 }

@@ -68,3 +68,21 @@ func TestABadSettingVoidsTheLastRunsReport(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfigFileOfTheWrongShapeOrSizeIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("versions.yaml", "clouds: {aws: 1.36, do: 1.36, gke: 1.36}\n")
+	const config = "../home/.config/kfctl/config.yaml"
+	for text, want := range map[string]string{
+		"output: [json, table]\n":                "--output does not take this list",
+		"cloud: [[aws]]\n":                       "--cloud does not take this list",
+		"terraform: {path: tofu}\n":              "--terraform takes a value",
+		"output: " + strings.Repeat("x", 64<<10): "limit of 64 KiB",
+	} {
+		w.write(config, text)
+		w.run("versions", "check").exits(1).says("config.yaml", want)
+	}
+	w.write(config, "\ufeffCloud: [aws, do]\r\n")
+	w.run("versions", "check").exits(0).says("2 ok")
+}
