@@ -96,6 +96,28 @@ func (a *App) Specs(file *versions.File, clouds []string) ([]*spec.Cluster, erro
 	return specs, err
 }
 
+// project is what the working folder holds for some clouds.
+type project struct {
+	clouds []string
+	file   *versions.File
+	specs  []*spec.Cluster
+}
+
+func (a *App) project(named []string) (p project, err error) {
+	if p.clouds, err = a.Clouds(named); err != nil {
+		return p, err
+	}
+	if p.file, err = a.PinsOrEmpty(); err != nil {
+		return p, err
+	}
+	p.specs, err = a.Specs(p.file, p.clouds)
+	return p, err
+}
+
+func pinsOn(file *versions.File, clouds []string) []versions.Pin {
+	return slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+}
+
 // Clouds turns names and aliases into the clouds' own names. None means all.
 func (a *App) Clouds(given []string) ([]string, error) {
 	if len(given) == 0 {

@@ -81,7 +81,7 @@ func (a *App) pinsToBump(file *versions.File, request BumpRequest) ([]versions.P
 			return nil, fault.Invalid("%s has no pin to move", name).At(file.Path, 0).Fix("Add one with kfctl init --cloud %s.", name)
 		}
 	}
-	pins := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+	pins := pinsOn(file, clouds)
 	if !request.To.IsZero() && !slices.ContainsFunc(pins, func(pin versions.Pin) bool { return !request.To.Before(pin.Kubernetes.Minor) }) {
 		return nil, fault.Refuse("%s is below the pin, %s, and a bump never lowers one", request.To, pins[0].Kubernetes).At(file.Path, pins[0].Line).
 			Fix("If no cluster runs it yet, edit the file. No cluster can be downgraded.")

@@ -2,8 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"sync"
 
@@ -21,29 +19,18 @@ type CheckRequest struct {
 
 // Check judges the pins, holds, add-ons, tools and live clusters.
 func (a *App) Check(ctx context.Context, request CheckRequest) (finding.Report, error) {
-	clouds, err := a.Clouds(request.Clouds)
+	p, err := a.project(request.Clouds)
 	if err != nil {
 		return finding.Report{}, err
 	}
-	file, missing := a.Pins()
-	if errors.Is(missing, fs.ErrNotExist) {
-		file = versions.Empty()
-	} else if missing != nil {
-		return finding.Report{}, missing
-	}
-	specs, err := a.Specs(file, clouds)
-	if err != nil {
-		return finding.Report{}, err
-	}
-	pins := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+	clouds, file, specs, pins := p.clouds, p.file, p.specs, pinsOn(p.file, p.clouds)
 	var everyOn []string
-	switch {
-	case request.AllClusters:
+	if request.AllClusters {
 		everyOn = clouds
-	case len(pins) > 0 || len(specs) > 0:
-	case missing != nil:
-		return finding.Report{}, missing
-	default:
+	} else if len(pins)+len(specs) == 0 {
+		if _, missing := a.Pins(); missing != nil {
+			return finding.Report{}, missing
+		}
 		return finding.Report{}, fault.Invalid("no pin to check").At(file.Path, 0).Fix("Add one with kfctl init --cloud %s.", clouds[0])
 	}
 
@@ -101,19 +88,11 @@ func (a *App) Listings(ctx context.Context, clouds []string) ([]audit.Listing, f
 
 // Clusters sets each cluster under clusters/ against its pin.
 func (a *App) Clusters(ctx context.Context, clouds []string) ([]audit.Cluster, finding.Report, error) {
-	clouds, err := a.Clouds(clouds)
+	p, err := a.project(clouds)
 	if err != nil {
 		return nil, finding.Report{}, err
 	}
-	file, err := a.PinsOrEmpty()
-	if err != nil {
-		return nil, finding.Report{}, err
-	}
-	specs, err := a.Specs(file, clouds)
-	if err != nil {
-		return nil, finding.Report{}, err
-	}
-	auditor := a.Auditor(file)
-	clusters := auditor.Clusters(ctx, file, specs, nil)
+	auditor := a.Auditor(p.file)
+	clusters := auditor.Clusters(ctx, p.file, p.specs, nil)
 	return clusters, auditor.Report(auditor.Findings(clusters)), ctx.Err()
 }

@@ -22,21 +22,14 @@ import (
 
 // Doctor says whether this machine is ready: Terraform, each login, each state backend and the programs on PATH.
 func (a *App) Doctor(ctx context.Context, named []string) (finding.Report, error) {
-	clouds, err := a.Clouds(named)
+	p, err := a.project(named)
 	if err != nil {
 		return finding.Report{}, err
 	}
-	file, err := a.PinsOrEmpty()
-	if err != nil {
-		return finding.Report{}, err
-	}
-	specs, err := a.Specs(file, clouds)
-	if err != nil {
-		return finding.Report{}, err
-	}
+	file, specs := p.file, p.specs
 	auditor := a.Auditor(file)
 	terraform := a.checkTerraform(ctx)
-	logins := audit.Each(clouds, func(name string) finding.Finding {
+	logins := audit.Each(p.clouds, func(name string) finding.Finding {
 		needed := len(named) > 0 || slices.ContainsFunc(specs, func(c *spec.Cluster) bool { return c.Cloud == name })
 		return a.checkLogin(ctx, auditor, file, name, needed)
 	})

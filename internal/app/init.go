@@ -59,7 +59,7 @@ func (a *App) Init(ctx context.Context, named []string) (InitResult, error) {
 	if file, err = a.withNewPins(ctx, auditor, file, wanted); err != nil {
 		return InitResult{}, err
 	}
-	added := slices.DeleteFunc(slices.Clone(file.Pins), func(pin versions.Pin) bool { return !slices.Contains(clouds, pin.Cloud) })
+	added := pinsOn(file, clouds)
 	result := InitResult{Path: file.Path, Pinned: clouds, Report: auditor.Report(auditor.Pins(ctx, file, added))}
 	return result, textfile.Write(file.Path, file.Raw(), textfile.Public)
 }

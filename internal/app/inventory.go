@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"sync/atomic"
 
 	"github.com/kfctl/kfctl/internal/audit"
@@ -32,12 +31,12 @@ func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, apis *compa
 		if a.Offline && errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("a chart is not in the cache, and --offline downloads none")
 		}
-		gaps = append(gaps, gap{problem: fmt.Sprintf("the bootstrap of %s: %s", c.Name, oneLine(err))})
+		gaps = append(gaps, gap{problem: fmt.Sprintf("the bootstrap of %s: %s", c.Name, audit.OneLine(err))})
 	}
 	if c.Live != nil && c.Live.Health != cloud.Creating && c.Live.Health != cloud.Failed && c.Live.Health != cloud.Deleting {
 		live, outage, err := liveInventory(ctx, auditor, apis, c)
 		if inventory.Add(live); err != nil {
-			gaps = append(gaps, gap{fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, oneLine(kube.Explain(err))), outage})
+			gaps = append(gaps, gap{fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, audit.OneLine(kube.Explain(err))), outage})
 		}
 	}
 	for i := range inventory.Addons {
@@ -101,5 +100,3 @@ func counted(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
-
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", ". ") }

@@ -66,7 +66,7 @@ func (a *App) survey(ctx context.Context, request ScanRequest) (*survey, error) 
 		s.file = versions.Empty()
 	}
 	if s.auditor = a.Auditor(s.file); unusable != nil {
-		s.auditor.Note("The settings in versions.yaml were not used: %s", oneLine(unusable))
+		s.auditor.Note("The settings in versions.yaml were not used: %s", audit.OneLine(unusable))
 	}
 	isWanted := func(use scan.Use) bool { return clouds == nil || slices.Contains(clouds, use.Cloud) }
 	s.Pins = slices.DeleteFunc(s.Pins, func(pin scan.Pin) bool { return !slices.ContainsFunc(pin.Active(), isWanted) })

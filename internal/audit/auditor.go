@@ -105,10 +105,13 @@ func (a *Auditor) Missed(name string, err error) bool {
 	case noLogin && a.Offline:
 		a.Unchecked("%s: --offline asks nobody, and --require-live needs an answer", name)
 	default:
-		a.Unchecked("%s: %s", name, strings.ReplaceAll(err.Error(), "\n", ". "))
+		a.Unchecked("%s: %s", name, OneLine(err))
 	}
 	return true
 }
+
+// OneLine is an error with its remedy, as a note can hold it.
+func OneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", ". ") }
 
 // Note adds a line on how the findings were reached.
 func (a *Auditor) Note(format string, args ...any) { a.record(&a.notes, fmt.Sprintf(format, args...)) }

@@ -191,3 +191,10 @@ func TestDoctorFindsALoginForAnotherAccount(t *testing.T) {
 	w.edit("clusters/prod/cluster.yaml", "region", "account: another-team\nregion")
 	w.run("doctor").exits(3).says("prod: it belongs in account another-team")
 }
+
+func TestDoctorDoesNotCountWhatItCouldNotTryAsOK(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.AddToPath(rig.Need(t, "terraform"))
+	w.run("doctor").exits(0).says("1 ok, 3 untested")
+}

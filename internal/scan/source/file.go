@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,60 +31,6 @@ const (
 
 // errTooLarge comes with the first MaxBytes of a longer file.
 var errTooLarge = errors.New("it is larger than the limit of 8 MiB")
-
-// Kind is a file's role, which its name tells.
-type Kind int
-
-// The kinds of file.
-const (
-	Other Kind = iota
-	Terraform
-	Variables
-	Terragrunt
-	YAML
-)
-
-// Name is what a file's name says of it.
-type Name struct {
-	Kind Kind
-	JSON bool
-	// Sample marks an example or a template, which need not be valid as it stands.
-	Sample bool
-}
-
-// Classify reads a file's name.
-func Classify(path string) Name {
-	var name Name
-	base := strings.ToLower(filepath.Base(path))
-	if strings.HasPrefix(base, ".#") || strings.HasPrefix(base, "._") { // an editor's lock, or macOS's metadata
-		return name
-	}
-	for _, suffix := range []string{"example", "sample", "template", "tmpl", "tpl", "j2", "jinja", "dist"} {
-		if rest, ok := strings.CutSuffix(base, suffix); ok && strings.TrimRight(rest, ".-_") != rest {
-			base, name.Sample = rest[:len(rest)-1], true
-		}
-		name.Sample = name.Sample || strings.Contains(base, "."+suffix+".")
-	}
-	base, name.JSON = strings.CutSuffix(base, ".json")
-	switch extension := filepath.Ext(base); extension {
-	case ".tf", ".tofu":
-		name.Kind = Terraform
-	case ".tfvars":
-		name.Kind = Variables
-	case ".yaml", ".yml":
-		name.Kind = YAML
-	case ".hcl":
-		if !slices.Contains([]string{".lock", ".pkr", ".pkrvars", ".tftest", ".tofutest", ".nomad", ".tflint"}, filepath.Ext(strings.TrimSuffix(base, extension))) {
-			name.Kind = Terragrunt
-		}
-	case ".bak", ".backup", ".old", ".orig", ".swp", ".enc", ".encrypted", ".gpg", ".age", ".secret", ".md":
-	default: // as in terraform.tfvars.prod
-		if strings.HasSuffix(base, ".tfvars"+extension) {
-			name.Kind, name.Sample = Variables, true
-		}
-	}
-	return name
-}
 
 // File is a file's text, with no byte order mark. It is not safe for concurrent use.
 type File struct {
@@ -224,41 +169,4 @@ func count(text, characters string) int {
 		total += strings.Count(text, characters[i:i+1])
 	}
 	return total
-}
-
-// repair calls parse, which returns the offset of its first error or -1, until the text parses, blanking the
-// offending line each time. Offsets stay as they are. Long texts get few tries, which keeps the time linear.
-func repair(text []byte, parse func() int) {
-	for try := range 1 + min(30, maxStatementBytes/(len(text)+1)) {
-		offset := parse()
-		if offset < 0 {
-			return
-		}
-		if try == 0 && blankDirectives(text) {
-			continue
-		}
-		offset = min(offset, len(text))
-		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:offset], '\n')+1:], []byte("\n"))
-		if len(bytes.TrimSpace(line)) == 0 || len(line) == len(bytes.TrimSpace(text)) {
-			return
-		}
-		blank(line)
-	}
-}
-
-// blankDirectives removes the lines that belong to a template language.
-func blankDirectives(text []byte) (changed bool) {
-	for line := range bytes.Lines(text) {
-		if content := bytes.TrimSpace(line); len(content) > 1 && slices.Contains([]string{"{%", "{{", "{#", "%{", "<%"}, string(content[:2])) {
-			blank(content)
-			changed = true
-		}
-	}
-	return changed
-}
-
-func blank(text []byte) {
-	for i := range text {
-		text[i] = ' '
-	}
 }

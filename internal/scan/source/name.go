@@ -1,0 +1,61 @@
+package source
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Kind is a file's role, which its name tells.
+type Kind int
+
+// The kinds of file.
+const (
+	Other Kind = iota
+	Terraform
+	Variables
+	Terragrunt
+	YAML
+)
+
+// Name is what a file's name says of it.
+type Name struct {
+	Kind Kind
+	JSON bool
+	// Sample marks an example or a template, which need not be valid as it stands.
+	Sample bool
+}
+
+// Classify reads a file's name.
+func Classify(path string) Name {
+	var name Name
+	base := strings.ToLower(filepath.Base(path))
+	if strings.HasPrefix(base, ".#") || strings.HasPrefix(base, "._") { // an editor's lock, or macOS's metadata
+		return name
+	}
+	for _, suffix := range []string{"example", "sample", "template", "tmpl", "tpl", "j2", "jinja", "dist"} {
+		if rest, ok := strings.CutSuffix(base, suffix); ok && strings.TrimRight(rest, ".-_") != rest {
+			base, name.Sample = rest[:len(rest)-1], true
+		}
+		name.Sample = name.Sample || strings.Contains(base, "."+suffix+".")
+	}
+	base, name.JSON = strings.CutSuffix(base, ".json")
+	switch extension := filepath.Ext(base); extension {
+	case ".tf", ".tofu":
+		name.Kind = Terraform
+	case ".tfvars":
+		name.Kind = Variables
+	case ".yaml", ".yml":
+		name.Kind = YAML
+	case ".hcl":
+		if !slices.Contains([]string{".lock", ".pkr", ".pkrvars", ".tftest", ".tofutest", ".nomad", ".tflint"}, filepath.Ext(strings.TrimSuffix(base, extension))) {
+			name.Kind = Terragrunt
+		}
+	case ".bak", ".backup", ".old", ".orig", ".swp", ".enc", ".encrypted", ".gpg", ".age", ".secret", ".md":
+	default: // as in terraform.tfvars.prod
+		if strings.HasSuffix(base, ".tfvars"+extension) {
+			name.Kind, name.Sample = Variables, true
+		}
+	}
+	return name
+}
