@@ -77,7 +77,7 @@ func (r *run) standing() string {
 }
 
 func (r *run) createQuestion() event.Question {
-	return event.Question{Text: fmt.Sprintf("Create %s on %s in %s?", r.Spec.Name, r.policy.Title, r.Spec.Region)}
+	return event.Question{Text: fmt.Sprintf("Create %s on %s in %s, at Kubernetes %s?", r.Spec.Name, r.policy.Title, r.Spec.Region, r.version)}
 }
 
 // prepare does all that comes before a plan. A new cluster's settings are checked before any file is written.

@@ -66,7 +66,8 @@ type run struct {
 	named   []cloud.Live // the live clusters of this name
 	live    *cloud.Live  // the one that this job is about, if it exists
 
-	values    map[string]any // the template's variables, once rendered
+	values    map[string]any   // the template's variables, once rendered
+	version   versions.Version // the control plane's version in them
 	imports   []cloud.Resource
 	unlocked  bool // the cluster's deletion lock, by this run
 	extraEnv  map[string]string

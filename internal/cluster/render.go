@@ -75,6 +75,7 @@ func (r *run) render(ctx context.Context, live *cloud.Live, want cloud.Versions)
 	}
 	r.values = map[string]any{"name": r.Spec.Name, "account": r.account}
 	maps.Copy(r.values, values)
+	r.version = want.ControlPlane
 	return nil
 }
 

@@ -80,12 +80,12 @@ fi`, c.seconds))
 
 func TestAnInterruptAsThePlanEndsStopsTheApply(t *testing.T) {
 	w, api := beforeCreate(t, "1.36")
-	w.wrapTerraform(`if [[ $1 = show ]]; then
+	w.wrapTerraform(`if [[ $1 = plan ]]; then
   trap 'stop=1' INT
   "$real" "$@"
   kill -INT $PPID
   until [ -n "$stop" ]; do sleep 0.05; done
-  exit 0
+  exit 2
 fi`)
 	defer unchanged(t, api)()
 	w.run("create", "prod", "--cloud", "do", "--yes").exits(130)
