@@ -21,8 +21,8 @@ import (
 
 	"github.com/kfctl/kfctl/test/rig"
 	"github.com/kfctl/kfctl/test/standin"
-	"github.com/kfctl/kfctl/test/standin/standins"
 	"github.com/kfctl/kfctl/test/standin/gke"
+	"github.com/kfctl/kfctl/test/standin/standins"
 )
 
 // TestFaults takes clusters through create, upgrade and destroy, hits each command once, and runs it again.

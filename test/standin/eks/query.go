@@ -16,7 +16,7 @@ type size struct{ name, architecture string }
 func sizes() []size {
 	return []size{
 		{"c6i.large", "x86_64"}, {"g5.xlarge", "x86_64"}, {"m5.large", "x86_64"}, {"m6i.large", "x86_64"},
-		{"m6i.xlarge", "x86_64"}, {"m7g.large", "arm64"}, {"t3.large", "x86_64"}, {"t3.medium", "x86_64"},
+		{"m6g.large", "arm64"}, {"m6i.xlarge", "x86_64"}, {"m7g.large", "arm64"}, {"t3.large", "x86_64"}, {"t3.medium", "x86_64"},
 		{"t3.small", "x86_64"}, {"t4g.medium", "arm64"},
 	}
 }
