@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/kfctl/kfctl/internal/cloud"
-	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/event"
+	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/templates"
 	"github.com/kfctl/kfctl/test/rig"
