@@ -35,7 +35,11 @@ func (a *App) bumpScanned(ctx context.Context, request BumpRequest) (*BumpResult
 		pin := change.Pin
 		result.Moves = append(result.Moves, Move{Cloud: pin.Active()[0].Cloud, File: pin.File, Line: pin.Line, From: pin.Version, To: change.To, Note: change.Note})
 		if change.To.IsZero() {
-			left = append(left, s.judgeScanned(pin))
+			verdict := s.Finding(pin)
+			if isBump(verdict.Fix) {
+				verdict.Fix = "a bump leaves it: " + change.Note
+			}
+			left = append(left, verdict)
 		} else {
 			moving = append(moving, change)
 		}

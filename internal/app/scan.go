@@ -104,7 +104,7 @@ func (s *survey) scope(name string) cloud.Scope {
 // judgeScanned points the remedy at the scanned folder, since a plain bump would edit versions.yaml.
 func (s *survey) judgeScanned(pin scan.Pin) finding.Finding {
 	f := s.Finding(pin)
-	if strings.HasPrefix(f.Fix, "kfctl versions bump") {
+	if isBump(f.Fix) {
 		f.Fix += " --in " + cluster.ShellQuote(cmp.Or(pin.Root, path.Dir(pin.File)))
 		if needsHand := pin.Version.HasPatch && !s.Calendar[f.Cloud].Provisioned; pin.Fixed != "" || needsHand {
 			f.Fix = "move it by hand: " + cmp.Or(pin.Fixed, "kfctl cannot ask "+s.Calendar[f.Cloud].Title+" for its builds")
@@ -112,6 +112,8 @@ func (s *survey) judgeScanned(pin scan.Pin) finding.Finding {
 	}
 	return f
 }
+
+func isBump(fix string) bool { return strings.HasPrefix(fix, "kfctl versions bump") }
 
 // report adds what could not be read or followed.
 func (s *survey) report(findings []finding.Finding) finding.Report {

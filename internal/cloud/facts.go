@@ -133,6 +133,8 @@ type Chore struct {
 type Access struct {
 	Server string
 	CA     []byte // PEM
+	// Token is set where the cloud gives one with the address, which saves asking for the first.
+	Token Token
 }
 
 // Token is a bearer token for an API server.

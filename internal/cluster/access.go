@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -23,7 +24,11 @@ func Connect(ctx context.Context, session cloud.Session, live *cloud.Live) (*res
 	if err != nil {
 		return nil, unanswered(err)
 	}
+	var used atomic.Bool
 	return kube.Config(access.Server, access.CA, func(ctx context.Context) (string, time.Time, error) {
+		if first := access.Token; first.Value != "" && !used.Swap(true) && time.Now().Before(first.Expires) {
+			return first.Value, first.Expires, nil
+		}
 		token, err := session.Token(ctx, live.Region, live.ID)
 		return token.Value, token.Expires, err
 	}), nil

@@ -141,8 +141,10 @@ func (c *chartSource) load() (*chartv2.Chart, map[string]any, error) {
 	return loaded, values, nil
 }
 
+func isLocalChart(step spec.Bootstrap) bool { return step.Repo == "" && !registry.IsOCI(step.Chart) }
+
 func (c *chartSource) find(ctx context.Context, download bool) error {
-	if c.Repo == "" && !registry.IsOCI(c.Chart) {
+	if isLocalChart(c.Bootstrap) {
 		c.path = besideCluster(c.cluster, c.Chart)
 		if _, err := os.Stat(c.path); err != nil {
 			return c.errorf("chart", "there is no chart at %s", c.Chart).Fix("Give a folder or archive relative to cluster.yaml, an oci:// address, or a name with repo:.")

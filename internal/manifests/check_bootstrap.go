@@ -2,11 +2,7 @@ package manifests
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-
-	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/spec"
@@ -40,19 +36,6 @@ func CheckBootstrap(ctx context.Context, apis *compat.APIs, cluster *spec.Cluste
 		}
 	}
 	return inv, unfetched
-}
-
-func isLocalChart(step spec.Bootstrap) bool { return step.Repo == "" && !registry.IsOCI(step.Chart) }
-
-// manifestsPath is the file or folder that a bootstrap entry names, which must exist.
-func manifestsPath(cluster *spec.Cluster, index int) (string, error) {
-	written := cluster.Bootstrap[index].Manifests
-	path := besideCluster(cluster, written)
-	if _, err := os.Stat(path); err != nil {
-		return "", cluster.Errorf(fmt.Sprintf("bootstrap.%d.manifests", index), "%s: %w", written, errors.Unwrap(err)).
-			Fix("Give a file or folder, relative to cluster.yaml. Save a URL to a file first.")
-	}
-	return path, nil
 }
 
 // checkEntry reads what apply would, so that a kustomization's bases count and its unused files do not.

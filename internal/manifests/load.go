@@ -79,9 +79,9 @@ func LoadBootstrap(ctx context.Context, cluster *spec.Cluster) (*Set, error) {
 			set.entries = append(set.entries, entry{chart: chart, namespace: chart.Namespace})
 			continue
 		}
-		path := besideCluster(cluster, step.Manifests)
-		if _, err := os.Stat(path); err != nil {
-			return nil, cluster.Errorf(at+".manifests", "%s: %w", step.Manifests, errors.Unwrap(err)).Fix("Give a file or folder, relative to cluster.yaml. Save a URL to a file first.")
+		path, err := manifestsPath(cluster, i)
+		if err != nil {
+			return nil, err
 		}
 		sources := fileLoader{namespace: step.Namespace, seen: map[string]bool{}}
 		if err := sources.add(path); err != nil {
@@ -99,6 +99,17 @@ const (
 )
 
 func mayNameNamespace(name string) bool { return name == "" || len(content.IsDNS1123Label(name)) == 0 }
+
+// manifestsPath is the file or folder that a bootstrap entry names, which must exist.
+func manifestsPath(cluster *spec.Cluster, index int) (string, error) {
+	written := cluster.Bootstrap[index].Manifests
+	path := besideCluster(cluster, written)
+	if _, err := os.Stat(path); err != nil {
+		return "", cluster.Errorf(fmt.Sprintf("bootstrap.%d.manifests", index), "%s: %w", written, errors.Unwrap(err)).
+			Fix("Give a file or folder, relative to cluster.yaml. Save a URL to a file first.")
+	}
+	return path, nil
+}
 
 func besideCluster(cluster *spec.Cluster, path string) string {
 	if filepath.IsAbs(path) {

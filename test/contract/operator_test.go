@@ -16,11 +16,17 @@ func TestAccessIsFreshAndShortLived(t *testing.T) {
 		want := cloud.Access{Server: "https://127.0.0.1:1", CA: []byte("-----BEGIN CERTIFICATE-----\n")}
 		s.api.ServeKubernetes(want.Server, want.CA)
 		live := s.running("1.36")
-		rig.Equal(t, "access", rig.Must(s.Access(t.Context(), live))(t), want)
-		token := rig.Must(s.Token(t.Context(), live.Region, live.ID))(t)
-		rig.Equal(t, "the cluster accepts the token", s.api.ValidToken(token.Value), true)
-		if left := time.Until(token.Expires); left <= 0 || left > time.Hour {
-			t.Errorf("the token lasts %s", left)
+		access := rig.Must(s.Access(t.Context(), live))(t)
+		tokens := []cloud.Token{rig.Must(s.Token(t.Context(), live.Region, live.ID))(t)}
+		if want.Token = access.Token; access.Token.Value != "" {
+			tokens = append(tokens, access.Token)
+		}
+		rig.Equal(t, "access", access, want)
+		for _, token := range tokens {
+			rig.Equal(t, "the cluster accepts the token", s.api.ValidToken(token.Value), true)
+			if left := time.Until(token.Expires); left <= 0 || left > time.Hour {
+				t.Errorf("the token lasts %s", left)
+			}
 		}
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/kfctl/kfctl/test/rig"
-	"github.com/kfctl/kfctl/test/standin"
 	"github.com/kfctl/kfctl/test/standin/doks"
 )
 
@@ -150,12 +149,7 @@ func TestAnOldObjectOnARealServerStopsAnUpgrade(t *testing.T) {
 	w.run("versions", "bump", "--to", "1.32").exits(4).says("batch-jobs")
 	w.run("upgrade", "prod", "--to", "1.32", "--yes").exits(4).
 		says("batch-jobs", "to flowcontrol.apiserver.k8s.io/v1, then DigitalOcean to 1.32", "--ignore-blockers")
-	cloud.Server().Inject(func(r *http.Request) standin.Fault {
-		if isForCredentials(r.URL.Path) {
-			return standin.Fault{Status: http.StatusTooManyRequests}
-		}
-		return standin.Fault{}
-	})
+	refuseCredentials(cloud, 0, http.StatusTooManyRequests)
 	w.run("upgrade", "prod", "--to", "1.32", "--yes").exits(3).says("prod stays on 1.31.", "429")
 	cloud.Server().Inject(nil)
 	if version := cloud.Clusters()[0].Version; !strings.HasPrefix(version, "1.31.") {

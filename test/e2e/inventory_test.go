@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"encoding/pem"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -25,6 +27,17 @@ func TestABootstrapPathThatIsNotThereNamesItsLine(t *testing.T) {
 }
 
 func isForCredentials(request string) bool { return strings.HasSuffix(request, "/credentials") }
+
+// refuseCredentials answers with a status once it has granted so many.
+func refuseCredentials(cloud standin.Cloud, granted int32, status int) {
+	var asked atomic.Int32
+	cloud.Server().Inject(func(r *http.Request) standin.Fault {
+		if isForCredentials(r.URL.Path) && asked.Add(1) > granted {
+			return standin.Fault{Status: status}
+		}
+		return standin.Fault{}
+	})
+}
 
 func TestOnlyARunningClusterWithAFolderCostsACredential(t *testing.T) {
 	t.Parallel()
@@ -57,25 +70,32 @@ func TestARateLimitOnCredentialsNeverReadsAsFine(t *testing.T) {
 	w.write("versions.yaml", "clouds: {digitalocean: 1.36}\n")
 	w.write("clusters/prod/cluster.yaml", "cloud: digitalocean\nregion: nyc3\n")
 	cloud.AddCluster("prod", "nyc3", "1.36")
-	refuseAfter := func(granted int32, status int) {
-		var asked atomic.Int32
-		cloud.Server().Inject(func(r *http.Request) standin.Fault {
-			if isForCredentials(r.URL.Path) && asked.Add(1) > granted {
-				return standin.Fault{Status: status}
-			}
-			return standin.Fault{}
-		})
-	}
 
 	// A private endpoint and a token that may only read are both common, and neither passes with time.
 	w.run("versions", "check").exits(0).says("Could not check", "did not answer")
-	refuseAfter(0, http.StatusForbidden)
+	if asked := slices.DeleteFunc(cloud.Server().Requests(), func(request string) bool { return !isForCredentials(request) }); len(asked) != 1 {
+		t.Errorf("one cluster cost %d credentials", len(asked))
+	}
+	refuseCredentials(cloud, 0, http.StatusForbidden)
 	w.run("versions", "check").exits(0).says("Could not check", "403")
 	w.run("versions", "check", "--require-live").exits(3)
 
-	for granted := range int32(2) { // the first credential gives the address, and the second the token
-		refuseAfter(granted, http.StatusTooManyRequests)
-		w.run("versions", "check").exits(3).says("429", "not checked")
-	}
+	refuseCredentials(cloud, 0, http.StatusTooManyRequests)
+	w.run("versions", "check").exits(3).says("429", "not checked")
 	w.run("versions", "bump", "--to", "1.37").exits(3).says("429", "not checked")
+}
+
+func TestARateLimitOnRenewingATokenNeverReadsAsFine(t *testing.T) {
+	t.Parallel()
+	w, cloud := newWorld(t), doks.New()
+	t.Cleanup(cloud.Close)
+	rejecting := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	t.Cleanup(rejecting.Close)
+	cloud.ServeKubernetes(rejecting.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: rejecting.Certificate().Raw}))
+	cloud.AddCluster("prod", "nyc3", "1.36")
+	w.login(cloud)
+	w.write("clusters/prod/cluster.yaml", "cloud: digitalocean\nregion: nyc3\n")
+	w.run("versions", "check").exits(0).says("Could not check", "401")
+	refuseCredentials(cloud, 1, http.StatusTooManyRequests)
+	w.run("versions", "check").exits(3).says("429")
 }

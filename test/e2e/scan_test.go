@@ -116,7 +116,7 @@ func TestBumpInAsksTheCloudForAnExactBuild(t *testing.T) {
 	w := newWorld(t)
 	const cluster = "resource \"digitalocean_kubernetes_cluster\" \"this\" {\n  version = %q\n}\n"
 	w.write("main.tf", fmt.Sprintf(cluster, "1.34.1-do.0"))
-	w.run("versions", "bump", "--in", ".").exits(2).says("stays at 1.34.1-do.0", "log in")
+	w.run("versions", "bump", "--in", ".").exits(2).says("stays at 1.34.1-do.0", "log in").lacks("fix: kfctl versions bump")
 
 	cloud := doks.New()
 	t.Cleanup(cloud.Close)

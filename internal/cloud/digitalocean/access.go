@@ -13,12 +13,13 @@ import (
 
 // Access implements cloud.Operator.
 func (s *session) Access(ctx context.Context, live *cloud.Live) (cloud.Access, error) {
-	// The certificate comes only with a token, which is dropped here.
+	// The certificate comes only with a token. Some callers drop that, so it is a brief one.
 	credentials, err := s.clusterCredentials(ctx, live.ID, time.Minute)
 	if err != nil {
 		return cloud.Access{}, err
 	}
-	return cloud.Access{Server: credentials.Server, CA: credentials.CertificateAuthorityData}, nil
+	token := cloud.Token{Value: credentials.Token, Expires: credentials.ExpiresAt}
+	return cloud.Access{Server: credentials.Server, CA: credentials.CertificateAuthorityData, Token: token}, nil
 }
 
 // Token implements cloud.Operator.
