@@ -11,7 +11,6 @@ import (
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/compat"
-	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/kube"
 	"github.com/kfctl/kfctl/internal/manifests"
 )
@@ -65,19 +64,15 @@ func (a *App) notedInventory(ctx context.Context, auditor *audit.Auditor, apis *
 func liveInventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) (_ compat.Inventory, outage bool, _ error) {
 	session, err := auditor.Session(ctx, c.Cloud)
 	if err != nil {
-		return compat.Inventory{}, isOutage(err), err
+		return compat.Inventory{}, cluster.IsOutage(err), err
 	}
 	watched := &watchedSession{Session: session}
 	config, err := cluster.Connect(ctx, watched, c.Live)
 	if err != nil {
-		return compat.Inventory{}, isOutage(err), err
+		return compat.Inventory{}, cluster.IsOutage(err), err
 	}
 	inventory, err := compat.Live(ctx, config, apis, manifests.Uses)
 	return inventory, watched.outage.Load(), err
-}
-
-func isOutage(err error) bool {
-	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied)
 }
 
 // watchedSession tells the cloud's failure from the cluster's, since a token is fetched inside a request to the cluster.
@@ -88,7 +83,7 @@ type watchedSession struct {
 
 func (s *watchedSession) Token(ctx context.Context, region, id string) (cloud.Token, error) {
 	token, err := s.Session.Token(ctx, region, id)
-	if isOutage(err) {
+	if cluster.IsOutage(err) {
 		s.outage.Store(true)
 	}
 	return token, err

@@ -9,7 +9,6 @@ import (
 	"github.com/kfctl/kfctl/internal/cluster"
 	"github.com/kfctl/kfctl/internal/compat"
 	"github.com/kfctl/kfctl/internal/event"
-	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
 	"github.com/kfctl/kfctl/internal/versions"
 )
@@ -51,8 +50,7 @@ func (a *App) upgradeRoute(
 	inventory, gaps := a.inventory(ctx, job.Auditor, table.APIs(), c)
 	for _, gap := range gaps {
 		if gap.outage && !ignoreBlockers {
-			return compat.Route{}, fault.New(fault.Unchecked, "%s stays on %s: could not check %s", c.Name, live.Version, gap.problem).
-				Fix("To go ahead without that check, add --ignore-blockers.")
+			return compat.Route{}, cluster.Unchecked(c.Name, live, gap.problem)
 		}
 		f := finding.Finding{Kind: finding.KindAPI, Cloud: c.Cloud, Subject: c.Name}
 		inventory.Unread = append(inventory.Unread, f.With(finding.StatusUnknown, "could not check "+gap.problem))

@@ -126,7 +126,11 @@ func (u *upgrade) clear(ctx context.Context, minor versions.Minor) error {
 		if err != nil {
 			return unanswered(err)
 		}
-		findings, steps, err := u.Blockers(ctx, u.live, minor, append(readiness, u.budgets(ctx)...))
+		budgets, err := u.budgets(ctx)
+		if err != nil {
+			return err
+		}
+		findings, steps, err := u.Blockers(ctx, u.live, minor, append(readiness, budgets...))
 		if err != nil {
 			return err
 		}
@@ -148,17 +152,26 @@ func (u *upgrade) clear(ctx context.Context, minor versions.Minor) error {
 	})
 }
 
-func (u *upgrade) budgets(ctx context.Context) []finding.Finding {
+func (u *upgrade) budgets(ctx context.Context) ([]finding.Finding, error) {
 	config, err := Connect(ctx, u.session, u.live)
+	if IsOutage(err) && !u.IgnoreBlockers {
+		return nil, Unchecked(u.Spec.Name, u.live, "its disruption budgets: "+firstLine(err))
+	}
 	var findings []finding.Finding
 	if err == nil {
 		findings, err = kube.BlockingBudgets(ctx, config)
 	}
 	if err != nil {
 		unread := finding.Finding{Kind: finding.KindReadiness, Subject: u.Spec.Name}
-		return append(findings, unread.With(finding.StatusUnknown, "could not check its disruption budgets: "+firstLine(err)))
+		return append(findings, unread.With(finding.StatusUnknown, "could not check its disruption budgets: "+firstLine(err))), nil
 	}
-	return findings
+	return findings, nil
+}
+
+// Unchecked stops an upgrade when an outage has hidden what might block it.
+func Unchecked(name string, live *cloud.Live, problem string) error {
+	return fault.New(fault.Unchecked, "%s stays on %s: could not check %s", name, live.Version, problem).
+		Fix("To go ahead without that check, add --ignore-blockers.")
 }
 
 func firstLine(err error) string {

@@ -83,6 +83,11 @@ func unanswered(err error) error {
 	return fault.New(fault.Unchecked, "%w", err).Fix("kfctl doctor checks the login. Then run the command again.")
 }
 
+// IsOutage reports whether the cloud failed to answer. A missing permission is no outage: that is meant.
+func IsOutage(err error) bool {
+	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied)
+}
+
 func (r *run) first(matches func(cloud.Live) bool) *cloud.Live {
 	if i := slices.IndexFunc(r.named, matches); i >= 0 {
 		return &r.named[i]
