@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,28 +12,49 @@ import (
 
 const roundTrip = 20 * time.Millisecond
 
-// distantCluster starts an API server, and returns the flags that reach it. kfctl and kubectl take the same ones.
-func (s *scene) distantCluster() (flags []string, err error) {
-	server, err := rig.OpenAPIServer("")
-	if err != nil {
-		return nil, err
-	}
-	s.cleanup(server.Close)
-	endpoint, err := server.Distant(roundTrip)
-	if err != nil {
-		return nil, err
-	}
-	s.runs = min(s.runs, 3)
-	kubeconfig := filepath.Join(s.Home, "kubeconfig")
-	return []string{"-f", "objects.yaml", "--kubeconfig", kubeconfig, "--context", rig.Context}, endpoint.WriteKubeconfig(kubeconfig)
+// distantCluster is an API server a round trip away.
+type distantCluster struct {
+	kubeconfig string
+	server     *rig.APIServer
 }
 
-// writeObjects writes five objects for each application, with names that no earlier batch had.
-func (s *scene) writeObjects(batch, count int, logLevel string) error {
+func (s *scene) distantCluster() *distantCluster {
+	cluster := &distantCluster{kubeconfig: filepath.Join(s.Home, "kubeconfig")}
+	s.cleanup(cluster.stop)
+	s.runs = min(s.runs, 3)
+	return cluster
+}
+
+// flags reach it. kfctl and kubectl take the same ones.
+func (c *distantCluster) flags() []string {
+	return []string{"-f", "objects.yaml", "--kubeconfig", c.kubeconfig, "--context", rig.Context}
+}
+
+func (c *distantCluster) stop() {
+	if c.server != nil {
+		c.server.Close()
+	}
+}
+
+// start gives it an empty server, so that no run pays for what earlier ones stored.
+func (c *distantCluster) start() (err error) {
+	c.stop()
+	if c.server, err = rig.OpenAPIServer(""); err != nil {
+		return err
+	}
+	endpoint, err := c.server.Distant(roundTrip)
+	if err != nil {
+		return err
+	}
+	return endpoint.WriteKubeconfig(c.kubeconfig)
+}
+
+// writeObjects writes five objects for each application.
+func (s *scene) writeObjects(count int, logLevel string) error {
 	application := strings.Join([]string{account, strings.Replace(configMap, "info", logLevel, 1), service, budget, deployment}, "---\n")
 	var text strings.Builder
 	for i := range count / 5 {
-		text.WriteString("---\n" + strings.ReplaceAll(application, "NAME", fmt.Sprintf("app-%d-%d", batch, i)))
+		text.WriteString("---\n" + strings.ReplaceAll(application, "NAME", fmt.Sprint("app-", i)))
 	}
 	return s.write("objects.yaml", text.String())
 }
@@ -43,13 +65,10 @@ func (s *scene) applying(count int, flags []string) contender {
 }
 
 func manifestsApply(s *scene) error {
-	flags, err := s.distantCluster()
-	if err != nil {
-		return err
-	}
-	batch := 0
+	cluster := s.distantCluster()
+	flags := cluster.flags()
 	fresh := func(count int, c contender) contender {
-		c.prepare = func() error { batch++; return s.writeObjects(batch, count, "info") }
+		c.prepare = func() error { return errors.Join(cluster.start(), s.writeObjects(count, "info")) }
 		return c
 	}
 	kubectl := contender{name: "kubectl apply --server-side", steps: []step{{argv: append([]string{"kubectl", "apply", "--server-side"}, flags...), says: "-99 serverside-applied"}}}
@@ -57,24 +76,21 @@ func manifestsApply(s *scene) error {
 	if err != nil {
 		return err
 	}
-	s.runs = 1
 	_, err = s.tenfold(base, "manifests apply, 5,000 new objects", fresh(5000, s.applying(5000, flags)))
 	return err
 }
 
 func manifestsPlan(s *scene) error {
-	flags, err := s.distantCluster()
-	if err != nil {
-		return err
-	}
+	cluster := s.distantCluster()
+	flags := cluster.flags()
 	changeAFifth := func(count int) error {
-		if err := s.writeObjects(count, count, "info"); err != nil {
+		if err := errors.Join(cluster.start(), s.writeObjects(count, "info")); err != nil {
 			return err
 		}
 		if err := s.do(s.applying(count, flags).steps[0]); err != nil {
 			return err
 		}
-		return s.writeObjects(count, count, "debug")
+		return s.writeObjects(count, "debug")
 	}
 	if err := changeAFifth(500); err != nil {
 		return err
