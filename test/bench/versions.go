@@ -80,7 +80,7 @@ func allClusters(s *scene) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("  At most %d calls reached one region in a second.\n", busiest())
+	fmt.Printf("  At most %d calls, of all actions together, reached one region in a second.\n", busiest())
 	add(clusters, 10*clusters)
 	s.runs = 1
 	_, err = s.tenfold(base, "versions check --all-clusters, 5,000 clusters", ours(10*clusters))
