@@ -11,11 +11,15 @@ import (
 
 func decode(t *testing.T, text string) (*File, error) {
 	t.Helper()
-	doc, err := yamlfile.Parse(FileName, []byte(text))
+	return decodeWith(judgeAt(t, "2027-01-01").Calendar, []byte(text))
+}
+
+func decodeWith(calendar Calendar, raw []byte) (*File, error) {
+	doc, err := yamlfile.Parse(FileName, raw)
 	if err != nil {
 		return nil, err
 	}
-	return Decode(doc, judgeAt(t, "2027-01-01").Calendar)
+	return Decode(doc, calendar)
 }
 
 func TestBadFilesNameTheLineAndTheRemedy(t *testing.T) {

@@ -24,19 +24,40 @@ func (d *Document) Set(values map[string]string) (textfile.Edit, error) {
 	column := func(path string) int { return cmp.Or(d.values[path], &yaml.Node{}).Column }
 	// Right to left, so that values which share a line keep their columns.
 	paths := slices.SortedFunc(maps.Keys(values), func(a, b string) int { return cmp.Compare(column(b), column(a)) })
+	replaced := map[*yaml.Node]string{}
 	for _, path := range paths {
 		var done bool
 		if node := d.values[path]; node != nil {
 			edit.After, done = replaceScalar(edit.After, node, values[path])
+			replaced[node] = values[path]
 		} else {
 			edit.After, done = d.appendKey(edit.After, path, values[path])
 		}
-		if _, err := Parse(d.Path, edit.After); !done || err != nil {
+		if after, err := Parse(d.Path, edit.After); !done || err != nil || d.isShared(path) || !keeps(d.root, after.root, replaced) {
 			return edit, d.Errorf(path, "%s is not written as a simple value of its own, so it cannot be edited safely", path).
 				Fix("Set it to %q by hand.", values[path])
 		}
 	}
 	return edit, nil
+}
+
+// isShared reports whether an alias of something around a value gives it a second meaning.
+func (d *Document) isShared(path string) bool {
+	for other, node := range d.values {
+		if node == d.values[path] && !strings.HasPrefix(path+".", other+".") { // a shorthand is its parent too
+			return true
+		}
+	}
+	return false
+}
+
+// keeps reports whether a tree still starts with all that it held, but for the values that were to be replaced.
+func keeps(before, after *yaml.Node, replaced map[*yaml.Node]string) bool {
+	if text, ok := replaced[before]; ok {
+		return after.Kind == yaml.ScalarNode && after.Value == text
+	}
+	return before.Kind == after.Kind && before.Value == after.Value && len(before.Content) <= len(after.Content) &&
+		slices.EqualFunc(before.Content, after.Content[:len(before.Content)], func(b, a *yaml.Node) bool { return keeps(b, a, replaced) })
 }
 
 func replaceScalar(raw []byte, node *yaml.Node, text string) ([]byte, bool) {
