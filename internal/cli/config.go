@@ -52,7 +52,7 @@ func readConfig() (*viper.Viper, error) {
 	}
 	err = config.ReadConfig(bytes.NewReader(raw))
 	if parse, ok := errors.AsType[viper.ConfigParseError](err); ok {
-		return nil, yamlfile.SyntaxError(path, parse.Unwrap())
+		return nil, yamlfile.SyntaxError(path, raw, parse.Unwrap())
 	}
 	return config, err
 }

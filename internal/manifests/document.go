@@ -69,7 +69,7 @@ func readDocuments(file string, data []byte) ([]Document, error) {
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return documents, yamlfile.SyntaxError(file, err)
+			return documents, yamlfile.SyntaxError(file, data, err)
 		}
 		values.repeated = nil
 		value, err := values.convert(node.Content[0], 0, false)

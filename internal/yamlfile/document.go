@@ -3,7 +3,6 @@ package yamlfile
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -51,7 +50,7 @@ func Parse(path string, raw []byte) (*Document, error) {
 		case errors.Is(err, io.EOF):
 			return doc, doc.checkSchema()
 		case err != nil:
-			return nil, cmp.Or(pasted(path, raw), SyntaxError(path, err))
+			return nil, SyntaxError(path, raw, err)
 		case isNull(node.Content[0]):
 		case seen:
 			return nil, fault.Invalid("a second YAML document").At(path, node.Line).Fix("Remove the --- and keep one document.")
@@ -62,21 +61,29 @@ func Parse(path string, raw []byte) (*Document, error) {
 }
 
 // SyntaxError places the YAML parser's error in the file.
-func SyntaxError(path string, err error) *fault.Error {
+func SyntaxError(path string, raw []byte, err error) *fault.Error {
 	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
+	if cause := pasted(path, raw, line); cause != nil {
+		return cause
+	}
 	return fault.Invalid("not valid YAML: %s", parts[2]).At(path, line).
 		Fix("Indent with spaces, put a space after each colon, close each quote and bracket, and save as UTF-8.")
 }
 
-// pasted names what copying from a web page leaves in a file, which the parser's error does not show. It may be nil.
-func pasted(path string, raw []byte) *fault.Error {
-	for i, line := range strings.Split(string(raw), "\n") {
-		switch line, _, _ = strings.Cut(line, "#"); {
+// pasted names what copying from a web page has left on or beside a line, which the parser's error does not show.
+// It may be nil.
+func pasted(path string, raw []byte, near int) *fault.Error {
+	number := 0
+	for text := range bytes.Lines(raw) {
+		if number++; number < near-1 || number > near+1 {
+			continue
+		}
+		switch line, _, _ := strings.Cut(string(text), "#"); {
 		case strings.HasPrefix(line, "```"):
-			return fault.Invalid("not valid YAML: a Markdown fence").At(path, i+1).Fix("Remove the lines that start with ```.")
+			return fault.Invalid("not valid YAML: a Markdown fence").At(path, number).Fix("Remove the lines that start with ```.")
 		case strings.Contains(line, ":\u00a0"), strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0"):
-			return fault.Invalid("not valid YAML: a no-break space").At(path, i+1).Fix("Type this line's spaces again.")
+			return fault.Invalid("not valid YAML: a no-break space").At(path, number).Fix("Type this line's spaces again.")
 		}
 	}
 	return nil

@@ -38,6 +38,8 @@ func TestASlipNamesWhatWasMeant(t *testing.T) {
 	} {
 		w.run(strings.Fields(line)...).exits(1).says(want)
 	}
+	w.write("pasted.yaml", "apiVersion:\u00a0v1\nkind: Pod\n")
+	w.run("manifests", "check", "-f", "pasted.yaml").exits(3).says("pasted.yaml:1", "a no-break space")
 	w.run("create", "Staging", "--cloud", "do").exits(4).says("lower-case")
 	w.run("__complete", "manifests", "plan", "--cluster", "").exits(0).says("staging")
 }

@@ -60,7 +60,7 @@ func (f *File) Documents() []hclsyntax.Expression {
 }
 
 func (f *File) failYAML(err error) (offset int) {
-	syntax := yamlfile.SyntaxError(f.Path, err)
+	syntax := yamlfile.SyntaxError(f.Path, []byte(f.Text), err)
 	reason := syntax.Err.Error()
 	if f.JSON {
 		reason = strings.Replace(reason, "YAML", "JSON", 1)
