@@ -55,9 +55,12 @@ func (Adapter) Info() cloud.Info {
 		ImportMayChange:  importMayChange,
 		UpgradeMayChange: []string{"aws_eks_cluster.version", "aws_eks_node_group.version", "aws_eks_node_group.release_version", "aws_eks_addon.addon_version"},
 		// Network interfaces outlive their cluster or load balancer by some minutes.
-		DestroyRetries:   []string{"DependencyViolation", "ResourceInUseException"},
-		NodeSkew:         3,
-		Bills:            bills,
-		BilledAttributes: []string{"aws_eks_node_group.scaling_config.min_size", "aws_eks_node_group.scaling_config.max_size"},
+		DestroyRetries: []string{"DependencyViolation", "ResourceInUseException"},
+		NodeSkew:       3,
+		Bills:          bills,
+		BilledAttributes: []string{
+			"aws_eks_node_group.scaling_config.min_size", "aws_eks_node_group.scaling_config.max_size",
+			"aws_launch_template.block_device_mappings.ebs.volume_size",
+		},
 	}
 }

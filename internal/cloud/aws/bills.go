@@ -19,6 +19,10 @@ func bills(c *spec.Cluster, resourceType string, change event.Change) string {
 		return "a public IPv4 address, by the hour"
 	case "aws_eks_node_group":
 		return cloud.PoolBill(c, cloud.PoolKey(change.Address), instances)
+	case "aws_launch_template":
+		if change.Action == event.Update { // a new pool's disks are in its node group's bill
+			return cloud.PoolBill(c, cloud.PoolKey(change.Address), instances)
+		}
 	}
 	return ""
 }
@@ -28,5 +32,9 @@ func instances(pool spec.Pool) string {
 	if pool.Spot {
 		market = "spot"
 	}
-	return fmt.Sprintf("%s × %s, %s, with their disks", cloud.NodeRange(pool), cmp.Or(pool.Size, "EC2 instances"), market)
+	disks := "their disks"
+	if pool.DiskGB > 0 {
+		disks = fmt.Sprintf("a %d GB disk", pool.DiskGB)
+	}
+	return fmt.Sprintf("%s × %s, %s, with %s", cloud.NodeRange(pool), cmp.Or(pool.Size, "EC2 instances"), market, disks)
 }

@@ -150,6 +150,7 @@ func (s *session) retireChore(c *spec.Cluster, running *cluster, old *godo.Kuber
 	if successor := poolNamed(c.Pools, name); successor.Name != "" {
 		change.Action, change.Reason = event.Replace, "it is drained and deleted once pool "+running.liveName(successor)+" runs"
 		change.Fields = []event.Field{{Path: "size", Before: old.Size, After: successor.Size, ForcesReplacement: true}}
+		change.Bills = "its old nodes, until they are drained" // the successor is a change of its own, with its own bill
 	}
 	return cloud.Chore{Change: change, Do: func(ctx context.Context) error {
 		if err := s.awaitPools(ctx, running.ID, "the other pools to run", func(now *cluster) (bool, error) { return now.runsAll(c.Pools) }); err != nil {

@@ -125,6 +125,7 @@ func TestInlinePoolGoesOnlyAfterItsSuccessorRuns(t *testing.T) {
 	rig.Same(t, f.poolNames(c), []string{successor.Name})
 	retire := f.chores(c, false)[0]
 	rig.Same(t, retire.Change.Action, event.Replace)
+	rig.Same(t, retire.Change.Bills, "its old nodes, until they are drained")
 	rig.Fails(t, retire.Do(t.Context()), fault.Failed, "the old pool stays")
 
 	f.api.AddPool("prod", successor)
