@@ -86,6 +86,7 @@ func (r *run) findToImport(ctx context.Context) error {
 func (r *run) openToImport(ctx context.Context) error {
 	if r.Console.Unattended && r.Save != nil {
 		if err := r.confirm(ctx, r.importQuestion()); err != nil {
+			r.warnOfOtherClaim("") // with --yes, the warning would come too late to act on
 			return err
 		}
 	}
@@ -96,10 +97,7 @@ func (r *run) openToImport(ctx context.Context) error {
 		return fault.Refuse("the state of %s holds another cluster, %s, and a state owns only one", r.Spec.Name, saved.Text("id")).
 			Fix("If that cluster is gone, move the state away and import again.")
 	}
-	if r.live.Claim != "" && r.live.Claim != claimOf(r.state).id {
-		r.warn("Another kfctl state claims %s, and will be refused once this one has it. If a teammate holds that state,\n"+
-			"stop, and share it instead: they run kfctl state move %s --to URL.", r.Spec.Name, r.Spec.Name)
-	}
+	r.warnOfOtherClaim(claimOf(r.state).id)
 	if _, _, err := r.compare(); err != nil {
 		return err
 	}
@@ -107,6 +105,13 @@ func (r *run) openToImport(ctx context.Context) error {
 		return err
 	}
 	return r.needLive()
+}
+
+func (r *run) warnOfOtherClaim(own string) {
+	if r.live.Claim != "" && r.live.Claim != own {
+		r.warn("Another kfctl state claims %s, and will be refused once this one has it. If a teammate holds that state,\n"+
+			"stop, and share it instead: they run kfctl state move %s --to URL.", r.Spec.Name, r.Spec.Name)
+	}
 }
 
 // planImport takes in the cluster, and all that was made under its earlier claim.

@@ -271,6 +271,8 @@ func TestOnlyTheOwningStateTouchesACluster(t *testing.T) {
 	w.run("plan", "prod", "--exit-code").exits(0)
 	check()
 
+	stranger := w.copyOf("clusters")
+	stranger.run("import", "prod", "--cloud", "do").exits(4).says("Another kfctl state claims prod", "--yes")
 	heir := w.clone()
 	heir.run("import", "prod", "--cloud", "do", "--yes").exits(0).says("Another kfctl state claims prod")
 	heir.run("plan", "prod", "--exit-code").exits(0)
