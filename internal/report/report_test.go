@@ -102,6 +102,7 @@ func TestTableExplainsAVerdictOnce(t *testing.T) {
 		f := finding.Finding{Cloud: "aws", Version: "1.30", File: "main.tf", Line: i + 1, Clusters: []string{fmt.Sprint("c", i)}, Fix: "bump"}
 		r.Findings = append(r.Findings, f.With(finding.StatusUnsupported, "it ended"))
 	}
+	r.Findings = append(r.Findings, r.Findings[2])
 	same(t, write(t, report.Table, r, report.Options{}), `
   STATUS       NAME  VERSION
 ✗ unsupported  aws   1.30
@@ -111,7 +112,7 @@ func TestTableExplainsAVerdictOnce(t *testing.T) {
   why: it ended
   fix: bump
 
-✗ 3 errors
+✗ 4 errors
 `)
 }
 

@@ -97,12 +97,15 @@ func (o Options) row(f finding.Finding) []string {
 
 func (o Options) writeVerdict(out *strings.Builder, layout grid, v *verdict, explained bool) {
 	label := func(word string) string { return o.paint(faint, fmt.Sprintf("  %-5s", word+":")) }
+	var lastPlace string
 	for i, f := range v.findings {
 		if i == 0 || f.File == "" || !slices.Equal(v.rows[i], v.rows[i-1]) {
 			layout.write(out, v.rows[i])
+			lastPlace = ""
 		}
-		if f.File != "" {
-			o.paragraph(out, label("at"), faint, oneLine(Place(f)+feeds(f)))
+		if place := oneLine(Place(f) + feeds(f)); f.File != "" && place != lastPlace {
+			o.paragraph(out, label("at"), faint, place)
+			lastPlace = place
 		}
 	}
 	first := v.findings[0]
