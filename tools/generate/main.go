@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"io"
@@ -79,10 +80,13 @@ func writeExtras(dir string) error {
 		root.GenBashCompletionFileV2(script+".bash", true), root.GenZshCompletionFile(script+".zsh"),
 		root.GenFishCompletionFile(script+".fish", true), root.GenPowerShellCompletionFileWithDesc(script+".ps1"),
 	)
-	// cobra reads help as Markdown on its way to a man page.
+	// cobra reads help as Markdown on its way to a man page, and shows a flag's zero value where its value's name belongs.
 	for _, cmd := range everyCommand(root) {
 		cmd.Long = escapeMarkdown(cmd.Long)
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { flag.Usage = escapeMarkdown(flag.Usage) })
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			value, usage := describeFlag(flag)
+			flag.DefValue, flag.Usage = cmp.Or(value, flag.DefValue), escapeMarkdown(usage)
+		})
 	}
 	root.Long += "\n\n# EXIT STATUS\n" + exitCodes
 	return errors.Join(err, doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "kfctl", Manual: "kfctl manual"}, man))

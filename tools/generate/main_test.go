@@ -27,7 +27,7 @@ func TestExtras(t *testing.T) {
 	dir := t.TempDir()
 	rig.Check(t, writeExtras(dir))
 	for path, want := range map[string]string{
-		"man/kfctl.1": ".SH EXIT STATUS", "man/kfctl-versions-check.1": "--all-clusters",
+		"man/kfctl.1": ".SH EXIT STATUS", "man/kfctl-versions-check.1": "--all-clusters", "man/kfctl-create.1": `--warn-days\fP=N`,
 		"completions/kfctl.bash": "__start_kfctl", "completions/kfctl.zsh": "#compdef kfctl", "completions/kfctl.fish": "complete -c kfctl",
 	} {
 		if text, err := os.ReadFile(filepath.Join(dir, path)); err != nil || !strings.Contains(string(text), want) {

@@ -59,19 +59,25 @@ func reference(root *cobra.Command) []byte {
 	return page.Bytes()
 }
 
+// describeFlag gives the name of a flag's value, and its meaning with any default.
+func describeFlag(flag *pflag.Flag) (value, usage string) {
+	value, usage = pflag.UnquoteUsage(flag)
+	if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, flag.DefValue) {
+		usage += " (default: " + flag.DefValue + ")"
+	}
+	return value, usage
+}
+
 func writeFlags(page *bytes.Buffer, flags *pflag.FlagSet, keep func(*pflag.Flag) bool) {
 	header := "\n| Flag | Meaning |\n|---|---|\n"
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden || !keep(flag) {
 			return
 		}
-		value, usage := pflag.UnquoteUsage(flag)
+		value, usage := describeFlag(flag)
 		spelled := strings.TrimSpace("--" + flag.Name + " " + value)
 		if flag.Shorthand != "" {
 			spelled = "-" + flag.Shorthand + ", " + spelled
-		}
-		if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, flag.DefValue) {
-			usage += " (default: " + flag.DefValue + ")"
 		}
 		fmt.Fprintf(page, "%s| `%s` | %s |\n", header, strings.ReplaceAll(spelled, "|", `\|`), escapeMarkdown(usage))
 		header = ""
