@@ -3,8 +3,10 @@ package cli
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kfctl/kfctl/internal/spec"
 	"github.com/kfctl/kfctl/internal/versions"
@@ -36,6 +38,26 @@ func (c *cli) firstArgument(list wordList) cobra.CompletionFunc {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		return c.completion(list)(cmd, args, typed)
+	}
+}
+
+// completeOnlyPaths keeps a shell from offering file names, as it does by default, for what the help does not call a path.
+func completeOnlyPaths(cmd *cobra.Command) {
+	isPath := func(text string) bool {
+		return strings.Contains(text, "PATH") || strings.Contains(text, "FILE") || strings.Contains(text, "DIR")
+	}
+	if cmd.ValidArgsFunction == nil && !isPath(cmd.Use) {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	offerNoFiles := func(flag *pflag.Flag) {
+		if value, _ := pflag.UnquoteUsage(flag); !isPath(value) {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.NoFileCompletions) // fails for a flag that has its own words
+		}
+	}
+	cmd.Flags().VisitAll(offerNoFiles)
+	cmd.PersistentFlags().VisitAll(offerNoFiles)
+	for _, sub := range cmd.Commands() {
+		completeOnlyPaths(sub)
 	}
 }
 

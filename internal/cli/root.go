@@ -110,6 +110,7 @@ func (p Program) Command() *cobra.Command {
 		parentCommand("manifests", "Check, plan and apply what goes inside a cluster", c.manifestsCheckCommand(), c.manifestsPlanCommand(), c.manifestsApplyCommand()),
 	)
 	c.addVersion(root)
+	completeOnlyPaths(root)
 	return root
 }
 
