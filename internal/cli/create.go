@@ -53,7 +53,7 @@ func (c *cli) createCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Size, "size", "", "`SIZE` of the nodes (default: a small one)")
 	cmd.Flags().IntVar(&request.Nodes, "nodes", 0, "`N` nodes, in all zones together")
 	cmd.Flags().StringVar(&request.Kubernetes, "kubernetes", "", "hold this cluster at a `VERSION` apart from its cloud's pin")
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the plan and the cluster.yaml; write and create nothing")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "show the plan and the cluster.yaml, and write nothing; if that file exists, do as kfctl plan does")
 	cmd.Flags().BoolVar(&request.NoApply, "no-apply", false, "write the files and stop, to edit or review them before kfctl apply")
 	c.completeFlag(cmd, "kubernetes", c.minorNames)
 	c.planFlags(cmd, &request.ClusterRequest)

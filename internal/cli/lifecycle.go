@@ -60,7 +60,7 @@ func (c *cli) planCommand() *cobra.Command {
 	cmd := c.clusterCommand(&cobra.Command{
 		Use:     "plan NAME",
 		Short:   "Show what apply would change",
-		Long:    "Show what apply would change. A plan that would delete or replace the cluster or its network exits 4.",
+		Long:    "Show what apply would change, and bring the files in clusters/NAME/terraform/ up to date.\nA plan that would delete or replace the cluster or its network exits 4.",
 		Example: "  kfctl plan prod --exit-code",
 	}, &request, func(ctx context.Context, console event.Console) error {
 		changes, err := c.app.Plan(ctx, console, request)
