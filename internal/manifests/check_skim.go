@@ -2,8 +2,6 @@ package manifests
 
 import (
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/kfctl/kfctl/internal/compat"
 )
@@ -38,6 +36,7 @@ const (
 	plainText              // an unquoted value, which may go on
 	firstLines             // a | or > was opened
 	moreLines              // its lines stand at textIndent
+	quotedText             // its quote is still open
 )
 
 type skimmer struct {
@@ -45,6 +44,7 @@ type skimmer struct {
 	open             []block
 	expect           expectation
 	textIndent       int
+	quote            byte
 	apiVersion, kind string
 	objects          int
 }
@@ -53,7 +53,7 @@ func (s *skimmer) endDocument() bool {
 	if s.apiVersion != "" && s.kind != "" {
 		s.objects++
 	}
-	clean := !strings.HasSuffix(s.kind, "List") && !s.apis.Ends(s.apiVersion, s.kind)
+	clean := s.expect != quotedText && !strings.HasSuffix(s.kind, "List") && !s.apis.Ends(s.apiVersion, s.kind)
 	*s = skimmer{apis: s.apis, open: s.open[:0], objects: s.objects}
 	return clean
 }
@@ -65,6 +65,9 @@ func (s *skimmer) line(line string) bool {
 	switch {
 	case content == "":
 		return s.expect != firstLines || indent == 0
+	case s.expect == quotedText:
+		_, ok := s.quoted(content)
+		return ok && deeper
 	case s.expect == firstLines && deeper:
 		s.expect, s.textIndent = moreLines, indent
 		return true
@@ -79,6 +82,9 @@ func (s *skimmer) line(line string) bool {
 		return isPlain(content) && !strings.Contains(content, " #")
 	case strings.TrimRight(line, " ") == "---":
 		return s.endDocument()
+	case s.expect == nested && deeper && !startsEntry(content):
+		_, ok := s.value(content)
+		return ok
 	}
 	return s.entry(indent, content)
 }
@@ -91,7 +97,7 @@ func (s *skimmer) entry(indent int, content string) bool {
 	}
 	if isItem {
 		rest := strings.TrimLeft(content[1:], " ")
-		if _, _, isKey := cutKey(rest); isKey || startsItem(rest) {
+		if startsEntry(rest) {
 			s.expect = nested
 			return s.entry(indent+len(content)-len(rest), rest)
 		}
@@ -136,11 +142,9 @@ func (s *skimmer) value(rest string) (word string, ok bool) {
 		s.expect = nested
 		return "", true
 	}
-	if quoted, after, isQuoted := cutQuoted(rest); isQuoted {
-		if strings.ContainsAny(quoted, `\'`) {
-			quoted = ""
-		}
-		return quoted, endsLine(after)
+	if startsQuote(rest) {
+		s.quote = rest[0]
+		return s.quoted(rest[1:])
 	}
 	text, _, commented := strings.Cut(rest, " #")
 	switch text = strings.TrimRight(text, " "); {
@@ -156,86 +160,15 @@ func (s *skimmer) value(rest string) (word string, ok bool) {
 	return text, !strings.ContainsAny(text[:1], "?:,[]{}#&*!|>'\"%@`") && !startsItem(text) && isPlain(text)
 }
 
-// cutFlow reads a word, a quoted text, or a one-line list or mapping of such values.
-func cutFlow(s string, depth int) (after string, ok bool) {
-	if _, after, ok = cutQuoted(s); ok {
-		return after, true
+// quoted reads a line's part of a quoted value, as value does.
+func (s *skimmer) quoted(rest string) (word string, ok bool) {
+	end, understood := closingQuote(s.quote, rest)
+	if end < 0 {
+		s.expect = quotedText
+		return "", understood
 	}
-	if depth > maxDepth/4 {
-		return "", false
+	if s.expect = nextEntry; !strings.ContainsAny(rest[:end], `\'`) {
+		word = rest[:end]
 	}
-	closer := "]"
-	if strings.HasPrefix(s, "{") {
-		closer = "}"
-	} else if !strings.HasPrefix(s, "[") {
-		after = strings.TrimLeftFunc(s, isWordRune)
-		return after, after != s && s[0] != '-'
-	}
-	s = strings.TrimLeft(s[1:], " ")
-	for more := !strings.HasPrefix(s, closer); more; s = strings.TrimLeft(s, " ") {
-		if closer == "}" {
-			_, s, _ = cutKey(s) // without a key, nothing is left to be a value
-		}
-		if s, ok = cutFlow(s, depth+1); !ok {
-			return "", false
-		}
-		s, more = strings.CutPrefix(strings.TrimLeft(s, " "), ",")
-	}
-	return strings.CutPrefix(s, closer)
-}
-
-func cutKey(content string) (key, rest string, ok bool) {
-	const longest = 512 // YAML's own limit is 1024
-	key, rest, ok = cutQuoted(content)
-	if !ok {
-		rest = strings.TrimLeftFunc(content, isWordRune)
-		key = content[:len(content)-len(rest)]
-	}
-	if key == "" || len(key) > longest || strings.Contains(key, `\`) || rest != ":" && !strings.HasPrefix(rest, ": ") {
-		return "", "", false
-	}
-	return key, strings.TrimLeft(rest[1:], " "), true
-}
-
-// cutQuoted reads quoted text that ends on its line and has only the commonest escapes.
-func cutQuoted(s string) (inside, after string, ok bool) {
-	if s == "" || s[0] != '"' && s[0] != '\'' {
-		return "", "", false
-	}
-	for i := 1; i < len(s); i++ {
-		switch next := s[i+1:]; {
-		case s[0] == '"' && s[i] == '\\':
-			if i++; next == "" || !strings.Contains(`"\nt`, next[:1]) {
-				return "", "", false
-			}
-		case s[0] == '\'' && strings.HasPrefix(s[i:], "''"):
-			i++
-		case s[i] == s[0]:
-			return s[1:i], next, true
-		}
-	}
-	return "", "", false
-}
-
-func startsItem(s string) bool { return s == "-" || strings.HasPrefix(s, "- ") }
-
-func isPlain(s string) bool { return !strings.Contains(s, ": ") && !strings.HasSuffix(s, ":") }
-
-func endsLine(s string) bool {
-	rest := strings.TrimLeft(s, " ")
-	return rest == "" || rest[0] == '#' && rest != s
-}
-
-func isWordRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '.' || r == '/' || r == '-'
-}
-
-// isPrintable leaves out tabs and every other kind of space and line end.
-func isPrintable(line string) bool {
-	for _, r := range line {
-		if (r < ' ' || r > '~') && (r == utf8.RuneError || !unicode.IsPrint(r)) {
-			return false
-		}
-	}
-	return true
+	return word, endsLine(rest[end+1:])
 }

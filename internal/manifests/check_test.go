@@ -116,6 +116,16 @@ metadata:
     "example.com/note": 'it''s é'
     description: a text that
       goes on
+    folded: "a \"quoted\" text: that \
+      \ goes on
+
+      # and on" # to here
+    below:
+      'it''s on the
+      next lines'
+    bare:
+      on the next
+      lines
 spec:
   selector: {}
   limits: { cpu: 100m, "a": [b, {c: 'd'}], e: {} } # flow
