@@ -50,6 +50,13 @@ func readConfig() (*viper.Viper, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	doc, err := yamlfile.Parse(path, raw)
+	if err == nil {
+		err = doc.CheckKeys()
+	}
+	if err != nil {
+		return nil, err
+	}
 	err = config.ReadConfig(bytes.NewReader(raw))
 	if parse, ok := errors.AsType[viper.ConfigParseError](err); ok {
 		return nil, yamlfile.SyntaxError(path, raw, parse.Unwrap())

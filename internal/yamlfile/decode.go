@@ -184,7 +184,7 @@ func (d *decoder) pairs(node *yaml.Node, path string, fold func(string) string, 
 			case key.Tag == "!!merge":
 				queue = append(queue, value)
 			case first != nil && current == node && first != key:
-				return d.fail(key, "%q is repeated; it is first on line %d", name, first.Line).Fix("Keep one of the two.")
+				return d.repeated(key, first)
 			case first == nil:
 				seen[name] = key
 				childPath := strings.TrimPrefix(path+"."+name, ".")
@@ -193,6 +193,27 @@ func (d *decoder) pairs(node *yaml.Node, path string, fold func(string) string, 
 					return err
 				}
 			}
+		}
+	}
+	return nil
+}
+
+func (d *Document) repeated(key, first *yaml.Node) error {
+	return fault.Invalid("%q is repeated; it is first on line %d", key.Value, first.Line).At(d.Path, key.Line).Fix("Keep one of the two.")
+}
+
+// CheckKeys refuses a repeated key in a file that another decoder will read. The YAML library's own would make a
+// message for every pair of them.
+func (d *Document) CheckKeys() error {
+	for queue := []*yaml.Node{d.root}; len(queue) > 0; queue = append(queue[1:], queue[0].Content...) {
+		seen := map[string]*yaml.Node{}
+		for i := 0; queue[0].Kind == yaml.MappingNode && i < len(queue[0].Content); i += 2 {
+			key := queue[0].Content[i]
+			name := strings.ToLower(key.Value)
+			if first := seen[name]; first != nil {
+				return d.repeated(key, first)
+			}
+			seen[name] = key
 		}
 	}
 	return nil

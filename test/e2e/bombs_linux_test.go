@@ -75,6 +75,8 @@ func TestBombsAreRefusedUnderAMemoryCap(t *testing.T) {
 		refusesUnderCap(t, "kustomize/"+name, tree{"k/a.yaml": object + bomb, "k/kustomization.yaml": "resources: [a.yaml]\n"}, plan+"k", 1, "a.yaml")
 	}
 
+	refusesUnderCap(t, "config/one key repeated", tree{"../home/.config/kfctl/config.yaml": "output: {" + strings.Repeat("a,", 30_000) + "}\n"}, check, 1, "config.yaml:1")
+
 	overlays := func() tree {
 		return numbered(40, tree{
 			"THIS/kustomization.yaml":  "resources: [../THISa, ../THISb]\n",
