@@ -51,6 +51,13 @@ type Document struct {
 	repeated *yaml.Node // the first key that a mapping has twice
 }
 
+func (d Document) checkKeys() error {
+	if d.repeated == nil {
+		return nil
+	}
+	return fault.Invalid("the key %s is repeated", d.repeated.Value).At(d.File, d.repeated.Line).Fix("Remove one, or put --- between two objects.")
+}
+
 // readDocuments parses a file's bytes, reading values as kubectl does. It leaves out empty documents and unwraps
 // lists. With an error, it returns the documents before it.
 func readDocuments(file string, data []byte) ([]Document, error) {

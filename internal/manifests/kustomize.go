@@ -82,6 +82,10 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 		d.noteDeprecated(path, data)
 	}
 	for _, document := range documents {
+		if err := document.checkKeys(); err != nil && document.GetKind() != "" {
+			d.refusal = err
+			return nil, err
+		}
 		if isRecipe || document.GetAPIVersion() == konfig.BuiltinPluginApiVersion {
 			if refusal := inlineRefusal(document.Object); refusal != nil {
 				d.refusal = refusal.At(path, 0)

@@ -190,9 +190,8 @@ func (l *fileLoader) addStream(stream io.Reader, name string) error {
 	}
 	documents, err := readObjects(name, data)
 	for _, document := range documents {
-		if document.repeated != nil {
-			return fault.Invalid("the key %s is repeated", document.repeated.Value).At(name, document.repeated.Line).
-				Fix("Remove one, or put --- between two objects.")
+		if err := document.checkKeys(); err != nil {
+			return err
 		}
 		l.objects = append(l.objects, newObject(&object{Document: document, fallback: l.namespace}))
 	}

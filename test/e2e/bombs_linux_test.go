@@ -29,13 +29,14 @@ func (t tree) with(more tree) tree {
 
 func yamlBombs() map[string]string {
 	return map[string]string{
-		"oversized":   "x: |\n" + strings.Repeat("  "+strings.Repeat("x", 1021)+"\n", 40<<10),
-		"dense":       "x: [" + strings.Repeat("a,", 4_000_000) + "]\n",
-		"deep lists":  "x: " + strings.Repeat("[", 400_000) + "\n",
-		"deep blocks": "x:\n" + strings.Repeat("- ", 400_000) + "a\n",
-		"aliases":     "x:\n  a0: &a0 {a: b}\n" + numbered(60, tree{"": "  aNEXT: &aNEXT {a: *aTHIS, b: *aTHIS}\n"})[""],
-		"merges":      "x:\n  a0: &a0 {a: b}\n" + numbered(60, tree{"": "  aNEXT: &aNEXT {<<: [*aTHIS, *aTHIS]}\n"})[""],
-		"alias cycle": "x: &a [*a]\n",
+		"oversized":     "x: |\n" + strings.Repeat("  "+strings.Repeat("x", 1021)+"\n", 40<<10),
+		"dense":         "x: [" + strings.Repeat("a,", 4_000_000) + "]\n",
+		"deep lists":    "x: " + strings.Repeat("[", 400_000) + "\n",
+		"deep blocks":   "x:\n" + strings.Repeat("- ", 400_000) + "a\n",
+		"aliases":       "x:\n  a0: &a0 {a: b}\n" + numbered(60, tree{"": "  aNEXT: &aNEXT {a: *aTHIS, b: *aTHIS}\n"})[""],
+		"merges":        "x:\n  a0: &a0 {a: b}\n" + numbered(60, tree{"": "  aNEXT: &aNEXT {<<: [*aTHIS, *aTHIS]}\n"})[""],
+		"one key again": "x: {" + strings.Repeat("a,", 30_000) + "}\n",
+		"alias cycle":   "x: &a [*a]\n",
 	}
 }
 
@@ -70,12 +71,12 @@ func TestBombsAreRefusedUnderAMemoryCap(t *testing.T) {
 		refusesUnderCap(t, "cluster.yaml/"+name, tree{"clusters/a/cluster.yaml": "cloud: aws\nregion: us-east-1\n" + under("node_pools")}, "render a", 1, "cluster.yaml")
 		refusesUnderCap(t, "calendar/"+name, tree{"dates.yaml": under("aws")}, check+" --calendar dates.yaml", 1, "dates.yaml")
 		refusesUnderCap(t, "config/"+name, tree{"../home/.config/kfctl/config.yaml": under("output")}, check, 1, "config.yaml")
-		refusesUnderCap(t, "manifests check/"+name, tree{"a.yaml": object + bomb}, "manifests check -f a.yaml", 3, "unreadable")
+		if name != "one key again" { // check reads past it
+			refusesUnderCap(t, "manifests check/"+name, tree{"a.yaml": object + bomb}, "manifests check -f a.yaml", 3, "unreadable")
+		}
 		refusesUnderCap(t, "manifests plan/"+name, tree{"a.yaml": object + bomb}, plan+"a.yaml", 1, "a.yaml")
 		refusesUnderCap(t, "kustomize/"+name, tree{"k/a.yaml": object + bomb, "k/kustomization.yaml": "resources: [a.yaml]\n"}, plan+"k", 1, "a.yaml")
 	}
-
-	refusesUnderCap(t, "config/one key repeated", tree{"../home/.config/kfctl/config.yaml": "output: {" + strings.Repeat("a,", 30_000) + "}\n"}, check, 1, "config.yaml:1")
 
 	overlays := func() tree {
 		return numbered(40, tree{
