@@ -82,7 +82,7 @@ func TestOfferIsOneCallWithTheCloudsDates(t *testing.T) {
 	rig.Equal(t, "requests", s.api.Server().Requests(), []string{"GET /cluster-versions"})
 	s.api.SetPageLimit(1)
 	rig.Equal(t, "offer in pages", rig.Must(s.Offer(t.Context(), cloud.Scope{}))(t).In(""), want)
-	rig.Equal(t, "sizes in pages", len(rig.Must(s.sizes(t.Context(), region))(t)), 10)
+	rig.Equal(t, "sizes in pages", len(rig.Must(s.sizes(t.Context(), region))(t)), 11)
 }
 
 func TestQueryCallsRetryWhatPassesAndNameWhatIsDenied(t *testing.T) {
