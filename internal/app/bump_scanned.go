@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/kfctl/kfctl/internal/cluster"
@@ -86,21 +85,17 @@ func (a *App) scannedObstacles(ctx context.Context, s *survey, folder string, mo
 		pins = append(pins, pin)
 		findings = append(findings, a.follow(result, table, choice{Move: move, pin: pin}, compat.Inventory{Uses: uses}, onCloud)...)
 	}
-	return append(distinct(findings), table.Tools(table.tools, a.targets(pins, nil))...), nil
+	findings = finding.Distinct(findings, func(f finding.Finding) [5]any { return [...]any{f.Cloud, f.Subject, f.File, f.Line, f.Message} })
+	return append(findings, table.Tools(table.tools, a.targets(pins, nil))...), nil
 }
 
 // brokenImages cites each line once, however many pins reach it.
 func (s *survey) brokenImages(moving []scan.Change) []finding.Finding {
 	var findings []finding.Finding
-	cited := map[scan.Place]bool{}
 	for _, change := range moving {
-		for _, broken := range s.Breaks(change.Pin, change.To.Minor) {
-			if at := (scan.Place{File: broken.File, Line: broken.Line}); !cited[at] {
-				cited[at], findings = true, append(findings, broken)
-			}
-		}
+		findings = append(findings, s.Breaks(change.Pin, change.To.Minor)...)
 	}
-	return findings
+	return finding.Distinct(findings, func(f finding.Finding) scan.Place { return scan.Place{File: f.File, Line: f.Line} })
 }
 
 // checkTarget refuses to set out for a minor that is not known to exist, as a bump of versions.yaml does.
@@ -135,14 +130,4 @@ func distinctMoves(changes []scan.Change) []Move {
 	}
 	slices.SortFunc(moves, order)
 	return slices.CompactFunc(moves, func(x, y Move) bool { return order(x, y) == 0 })
-}
-
-func distinct(findings []finding.Finding) []finding.Finding {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		key := fmt.Sprintf("%q %q %q %d %q", f.Cloud, f.Subject, f.File, f.Line, f.Message)
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	})
 }

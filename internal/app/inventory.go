@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync/atomic"
 
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
@@ -33,9 +32,9 @@ func (a *App) inventory(ctx context.Context, auditor *audit.Auditor, apis *compa
 		gaps = append(gaps, gap{problem: fmt.Sprintf("the bootstrap of %s: %s", c.Name, audit.OneLine(err))})
 	}
 	if c.Live != nil && c.Live.Health != cloud.Creating && c.Live.Health != cloud.Failed && c.Live.Health != cloud.Deleting {
-		live, outage, err := liveInventory(ctx, auditor, apis, c)
+		live, err := liveInventory(ctx, auditor, apis, c)
 		if inventory.Add(live); err != nil {
-			gaps = append(gaps, gap{fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, audit.OneLine(kube.Explain(err))), outage})
+			gaps = append(gaps, gap{fmt.Sprintf("the add-ons and APIs in use in %s: %s", c.Name, audit.OneLine(kube.Explain(err))), cluster.IsOutage(err)})
 		}
 	}
 	for i := range inventory.Addons {
@@ -61,32 +60,16 @@ func (a *App) notedInventory(ctx context.Context, auditor *audit.Auditor, apis *
 	return inventory
 }
 
-func liveInventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) (_ compat.Inventory, outage bool, _ error) {
+func liveInventory(ctx context.Context, auditor *audit.Auditor, apis *compat.APIs, c audit.Cluster) (compat.Inventory, error) {
 	session, err := auditor.Session(ctx, c.Cloud)
 	if err != nil {
-		return compat.Inventory{}, cluster.IsOutage(err), err
+		return compat.Inventory{}, err
 	}
-	watched := &watchedSession{Session: session}
-	config, err := cluster.Connect(ctx, watched, c.Live)
+	config, err := cluster.Connect(ctx, session, c.Live)
 	if err != nil {
-		return compat.Inventory{}, cluster.IsOutage(err), err
+		return compat.Inventory{}, err
 	}
-	inventory, err := compat.Live(ctx, config, apis, manifests.Uses)
-	return inventory, watched.outage.Load(), err
-}
-
-// watchedSession tells the cloud's failure from the cluster's, since a token is fetched inside a request to the cluster.
-type watchedSession struct {
-	cloud.Session
-	outage atomic.Bool
-}
-
-func (s *watchedSession) Token(ctx context.Context, region, id string) (cloud.Token, error) {
-	token, err := s.Session.Token(ctx, region, id)
-	if cluster.IsOutage(err) {
-		s.outage.Store(true)
-	}
-	return token, err
+	return compat.Live(ctx, config, apis, manifests.Uses)
 }
 
 func counted(n int, noun string) string {

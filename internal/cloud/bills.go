@@ -3,16 +3,9 @@ package cloud
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kfctl/kfctl/internal/spec"
 )
-
-// PoolKey is the key in the address of one of the template's pools.
-func PoolKey(address string) string {
-	_, key, _ := strings.Cut(strings.TrimSuffix(address, `"]`), `.this["`)
-	return key
-}
 
 // PoolBill describes the nodes of the pool with this name. One from the user's own Terraform is not in cluster.yaml.
 func PoolBill(c *spec.Cluster, name string, describe func(spec.Pool) string) string {

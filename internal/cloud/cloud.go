@@ -14,7 +14,7 @@ import (
 // ErrNoLogin means that the user has no login for the cloud. One that is there but rejected is another error.
 var ErrNoLogin = errors.New("no login")
 
-// ErrDenied means that the login lacks a permission, so that asking again will not help. Access and Token say it.
+// ErrDenied means that the login lacks a permission, so that asking again will not help. Access and Token say it, as does a cluster.
 var ErrDenied = errors.New("permission denied")
 
 // Deadline bounds one question to a cloud, with its retries.

@@ -154,12 +154,12 @@ func (u *upgrade) clear(ctx context.Context, minor versions.Minor) error {
 
 func (u *upgrade) budgets(ctx context.Context) ([]finding.Finding, error) {
 	config, err := Connect(ctx, u.session, u.live)
-	if IsOutage(err) && !u.IgnoreBlockers {
-		return nil, Unchecked(u.Spec.Name, u.live, "its disruption budgets: "+firstLine(err))
-	}
 	var findings []finding.Finding
 	if err == nil {
 		findings, err = kube.BlockingBudgets(ctx, config)
+	}
+	if IsOutage(err) && !u.IgnoreBlockers {
+		return nil, Unchecked(u.Spec.Name, u.live, "its disruption budgets: "+firstLine(err))
 	}
 	if err != nil {
 		unread := finding.Finding{Kind: finding.KindReadiness, Subject: u.Spec.Name}

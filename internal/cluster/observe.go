@@ -83,7 +83,8 @@ func unanswered(err error) error {
 	return fault.New(fault.Unchecked, "%w", err).Fix("kfctl doctor checks the login. Then run the command again.")
 }
 
-// IsOutage reports whether the cloud failed to answer. A missing permission is no outage: that is meant.
+// IsOutage reports whether the cloud failed to answer, even for a token inside a request to the cluster. A missing
+// permission is no outage, nor is a cluster that cannot be reached, until kube.Explain has given that its code.
 func IsOutage(err error) bool {
 	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied)
 }

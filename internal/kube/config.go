@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
 )
 
@@ -60,7 +61,7 @@ func Explain(err error) error {
 }
 
 func rejected() error {
-	return fault.New(fault.Unchecked, "authentication failed: the cluster rejected the login (401 Unauthorized)").
+	return fault.New(fault.Unchecked, "authentication failed: the cluster rejected the login (401 Unauthorized): %w", cloud.ErrDenied).
 		Fix("Log in again, and check that this identity has access to the cluster.")
 }
 

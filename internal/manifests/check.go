@@ -128,13 +128,9 @@ func surveyOf(apis *compat.APIs, path string, data []byte) (survey Survey) {
 }
 
 func unreadable(path string, err error) finding.Finding {
-	f := finding.Finding{Kind: finding.KindFile, File: shown(path), Fix: "make it readable, or leave it out"}
-	if placed, ok := errors.AsType[*fault.Error](err); ok {
-		f.File, f.Line, f.Fix, err = shown(cmp.Or(placed.File, path)), placed.Line, placed.Remedy, placed.Err
-	} else if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
-	return f.With(finding.StatusUnreadable, err.Error())
+	f := finding.Unreadable(err)
+	f.File = shown(cmp.Or(f.File, path))
+	return f
 }
 
 // shown is a path as findings give it: from the working folder, with forward slashes.

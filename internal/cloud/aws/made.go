@@ -103,16 +103,16 @@ func (n network) resources(settings *Settings) (found resources) {
 		tables := map[string]part{"public": public, "private": routeTable("private", fmt.Sprintf("%q", zone), "private-"+zone)}
 		for _, tier := range sortedKeys(tables) {
 			subnet := pick(n.subnets, tier+"-"+zone, nil).Subnet
-			found.add(keyed("aws_subnet."+tier, zone), subnet)
+			found.add(cloud.Keyed("aws_subnet."+tier, zone), subnet)
 			if subnet != "" && slices.Contains(tables[tier].Associated, subnet) {
-				found.add(keyed("aws_route_table_association."+tier, zone), subnet+"/"+tables[tier].RouteTable)
+				found.add(cloud.Keyed("aws_route_table_association."+tier, zone), subnet+"/"+tables[tier].RouteTable)
 			}
 		}
 	}
 	for _, zone := range settings.natZones() {
 		nat := pick(n.nats, "nat-"+zone, nil)
-		found.add(keyed("aws_nat_gateway.this", zone), nat.NAT)
-		found.add(keyed("aws_eip.nat", zone), pick(n.addresses, "nat-"+zone, func(p part) bool { return p.Allocation == nat.NATAllocation }).Allocation)
+		found.add(cloud.Keyed("aws_nat_gateway.this", zone), nat.NAT)
+		found.add(cloud.Keyed("aws_eip.nat", zone), pick(n.addresses, "nat-"+zone, func(p part) bool { return p.Allocation == nat.NATAllocation }).Allocation)
 	}
 	return found
 }

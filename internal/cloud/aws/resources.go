@@ -24,8 +24,6 @@ func (r *resources) add(address, id string) {
 	}
 }
 
-func keyed(resource, key string) string { return fmt.Sprintf("%s[%q]", resource, key) }
-
 // claimsOf holds the live cluster's claim too, so that an import takes back what an earlier state made.
 func claimsOf(r *record, claim string) []string {
 	claims := []string{claim}
@@ -74,7 +72,7 @@ func (r *record) resources(c *spec.Cluster) resources {
 	for _, pool := range c.Pools {
 		if g, exists := r.current(c, pool); exists {
 			found = append(found, cloud.Resource{
-				Address: keyed("aws_eks_node_group.this", pool.Name), ImportID: c.Name + ":" + g.name(),
+				Address: cloud.Keyed("aws_eks_node_group.this", pool.Name), ImportID: c.Name + ":" + g.name(),
 				Broken: g.Status == types.NodegroupStatusCreateFailed,
 			})
 		}
@@ -82,7 +80,7 @@ func (r *record) resources(c *spec.Cluster) resources {
 	for _, a := range settingsOf(c).Addons {
 		if installed := r.addon(a.Name); installed != nil && installed.Status != types.AddonStatusDeleting {
 			found = append(found, cloud.Resource{
-				Address: keyed(addonResource(a.Name), a.Name), ImportID: c.Name + ":" + a.Name,
+				Address: cloud.Keyed(addonResource(a.Name), a.Name), ImportID: c.Name + ":" + a.Name,
 				Broken: installed.Status == types.AddonStatusCreateFailed,
 			})
 		}
@@ -106,7 +104,7 @@ func (s *session) templateResources(ctx context.Context, c *spec.Cluster, claims
 	templates, err := s.claimed(ctx, c.Region, "DescribeLaunchTemplates", claims)
 	for _, pool := range own {
 		if i := slices.IndexFunc(templates, func(p part) bool { return p.TemplateName == templateName(c, pool.Name) }); i >= 0 {
-			found.add(keyed("aws_launch_template.this", pool.Name), templates[i].Template)
+			found.add(cloud.Keyed("aws_launch_template.this", pool.Name), templates[i].Template)
 		}
 	}
 	return found, err
@@ -118,11 +116,11 @@ func (s *session) roleResources(ctx context.Context, c *spec.Cluster, key string
 	if err != nil || !slices.Contains(claims, existing.Tags.get(cloud.ClaimKey)) {
 		return nil, err
 	}
-	found.add(keyed("aws_iam_role.this", key), name)
+	found.add(cloud.Keyed("aws_iam_role.this", key), name)
 	attached, err := s.attachedPolicies(ctx, c.Region, name)
 	for _, policy := range ownRoles(c)[key] {
 		if arn := "arn:" + partitionOf(c.Region).name + ":iam::aws:policy/" + policy; slices.Contains(attached, arn) {
-			found.add(keyed("aws_iam_role_policy_attachment.this", key+"/"+path.Base(policy)), name+"/"+arn)
+			found.add(cloud.Keyed("aws_iam_role_policy_attachment.this", key+"/"+path.Base(policy)), name+"/"+arn)
 		}
 	}
 	return found, err
@@ -144,10 +142,10 @@ func (s *session) adminResources(ctx context.Context, c *spec.Cluster, r *record
 	if notFound(err) {
 		return nil, nil
 	}
-	found.add(keyed("aws_eks_access_entry.admin", admin), c.Name+":"+admin)
+	found.add(cloud.Keyed("aws_eks_access_entry.admin", admin), c.Name+":"+admin)
 	for _, policy := range policies {
 		if arn := aws.ToString(policy.PolicyArn); path.Base(arn) == "AmazonEKSClusterAdminPolicy" {
-			found.add(keyed("aws_eks_access_policy_association.admin", admin), c.Name+"#"+admin+"#"+arn)
+			found.add(cloud.Keyed("aws_eks_access_policy_association.admin", admin), c.Name+"#"+admin+"#"+arn)
 		}
 	}
 	return found, err
@@ -160,7 +158,7 @@ func (s *session) Chores(_ context.Context, c *spec.Cluster, live *cloud.Live) (
 		if spare := recordOf(live).spareGroups(c, pool); len(spare) > 0 {
 			chores = append(chores, cloud.Chore{
 				Change: event.Change{
-					Address: keyed("aws_eks_node_group.this", pool.Name), Action: event.Replace,
+					Address: cloud.Keyed("aws_eks_node_group.this", pool.Name), Action: event.Replace,
 					Reason: fmt.Sprintf("an interrupted replacement left node group %s behind", spare[0].name()),
 				},
 				Do: func(ctx context.Context) error { return s.deleteSpareGroups(ctx, c, pool) },

@@ -106,10 +106,11 @@ func (s *session) bounded(service, region string) func(*middleware.Stack) error 
 
 func (s *session) call(ctx context.Context, region, action string, do func(context.Context) error) error {
 	pacer, _ := s.pacers.get([2]string{region, action}, func() (*rate.Limiter, error) {
+		burst := callBurst
 		if action == "eks:DescribeCluster" {
-			return rate.NewLimiter(callsPerSecond, describeBurst), nil
+			burst = describeBurst
 		}
-		return rate.NewLimiter(callsPerSecond, callBurst), nil
+		return rate.NewLimiter(callsPerSecond, burst), nil
 	})
 	if err := pacer.Wait(ctx); err != nil {
 		return err

@@ -157,4 +157,4 @@ func (s *session) Resources(ctx context.Context, c *spec.Cluster, live *cloud.Li
 	return resources, nil
 }
 
-func poolAddress(liveName string) string { return fmt.Sprintf("%s.this[%q]", poolType, liveName) }
+func poolAddress(liveName string) string { return cloud.Keyed(poolType+".this", liveName) }

@@ -69,7 +69,7 @@ func clusterParts(c *spec.Cluster, live *cloud.Live) []cloud.Resource {
 	return parts
 }
 
-func poolAddress(key string) string { return fmt.Sprintf("%s.this[%q]", poolType, key) }
+func poolAddress(key string) string { return cloud.Keyed(poolType+".this", key) }
 
 func poolPath(live *cloud.Live, pool *pb.NodePool) string {
 	return live.ID + "/nodePools/" + pool.GetName()

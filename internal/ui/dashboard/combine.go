@@ -3,10 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
-	"slices"
 
-	"github.com/kfctl/kfctl/internal/fault"
 	"github.com/kfctl/kfctl/internal/finding"
 )
 
@@ -17,7 +14,9 @@ const statusNote finding.Status = "note"
 func (f *facts) combined() []finding.Finding {
 	var all, notes []finding.Finding
 	for _, err := range unjoin(errors.Join(f.pinsErr, f.specsErr)) {
-		all = append(all, unreadable(err))
+		unread := finding.Unreadable(err)
+		unread.Severity = finding.SeverityError // as for the commands, which stop at such a file
+		all = append(all, unread)
 	}
 	var reports []finding.Report
 	for _, c := range f.clouds {
@@ -32,12 +31,7 @@ func (f *facts) combined() []finding.Finding {
 			notes = append(notes, finding.Finding{Status: statusNote, Severity: finding.SeverityOK, Message: line})
 		}
 	}
-	seen := map[identity]bool{}
-	all = slices.DeleteFunc(append(all, notes...), func(one finding.Finding) bool {
-		id := identityOf(one)
-		defer func() { seen[id] = true }()
-		return seen[id]
-	})
+	all = finding.Distinct(append(all, notes...), identityOf)
 	finding.WorstFirst(all)
 	return all
 }
@@ -70,13 +64,4 @@ func unjoin(err error) []error {
 		all = append(all, unjoin(part)...)
 	}
 	return all
-}
-
-// unreadable is an error, as it is for the commands, which stop at such a file.
-func unreadable(err error) finding.Finding {
-	f := finding.Finding{Kind: finding.KindFile, Status: finding.StatusUnreadable, Severity: finding.SeverityError, Message: err.Error()}
-	if placed, ok := errors.AsType[*fault.Error](err); ok {
-		f.File, f.Line, f.Message, f.Fix = filepath.ToSlash(placed.File), placed.Line, placed.Err.Error(), placed.Remedy
-	}
-	return f
 }
