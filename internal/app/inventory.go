@@ -17,8 +17,7 @@ import (
 // gap is a chart, or a part of a running cluster, that could not be read.
 type gap struct {
 	problem string
-	// outage means that the cloud did not answer. A private endpoint or a missing permission is none: those are meant.
-	outage bool
+	outage  bool
 }
 
 // inventory gathers what a cluster's bootstrap would put in it and, if it runs, what it holds.

@@ -12,6 +12,7 @@ import (
 	"github.com/kfctl/kfctl/internal/audit"
 	"github.com/kfctl/kfctl/internal/cloud"
 	"github.com/kfctl/kfctl/internal/fault"
+	"github.com/kfctl/kfctl/internal/kube"
 	"github.com/kfctl/kfctl/internal/tfexec"
 	"github.com/kfctl/kfctl/internal/versions"
 )
@@ -84,9 +85,9 @@ func unanswered(err error) error {
 }
 
 // IsOutage reports whether the cloud failed to answer, even for a token inside a request to the cluster. A missing
-// permission is no outage, nor is a cluster that cannot be reached, until kube.Explain has given that its code.
+// permission or a private endpoint is no outage: those are meant.
 func IsOutage(err error) bool {
-	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied)
+	return fault.CodeOf(err) == fault.Unchecked && !errors.Is(err, cloud.ErrDenied) && !errors.Is(err, kube.ErrUnreachable)
 }
 
 func (r *run) first(matches func(cloud.Live) bool) *cloud.Live {

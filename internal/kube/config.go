@@ -40,6 +40,9 @@ func tune(config *rest.Config) *rest.Config {
 	return config
 }
 
+// ErrUnreachable is the cluster's own silence, as against its cloud's.
+var ErrUnreachable = errors.New("the cluster did not answer")
+
 // Explain gives a rejected login or a cluster that does not answer its exit code and remedy. Other errors pass through.
 func Explain(err error) error {
 	request, unanswered := errors.AsType[*url.Error](err)
@@ -54,7 +57,7 @@ func Explain(err error) error {
 	case apierrors.IsUnauthorized(err):
 		return rejected()
 	case unanswered:
-		return fault.New(fault.Unchecked, "the cluster did not answer: %w", request).
+		return fault.New(fault.Unchecked, "%w: %w", ErrUnreachable, request).
 			Fix("Check that it is running, and that its API endpoint admits this machine.")
 	}
 	return err
