@@ -42,7 +42,7 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 		}
 		if next.IsZero() && len(u.trailing()) == 0 {
 			if !u.DryRun {
-				err = u.tidyUp(ctx)
+				err = u.publishLive(ctx)
 			}
 			return Outcome{Message: "Nothing to upgrade: " + r.standing() + u.following()}, err
 		}
@@ -72,16 +72,6 @@ func (j Job) Upgrade(ctx context.Context, request UpgradeRequest) (Outcome, erro
 	})
 }
 
-// tidyUp follows a run that was killed while the cloud went on to finish: its lock must not pass unnoticed.
-func (u *upgrade) tidyUp(ctx context.Context) error {
-	if u.backend.Type != tfexec.Local {
-		if err := u.tf.TryLock(ctx); err != nil {
-			return err
-		}
-	}
-	return u.publishLive(ctx)
-}
-
 // following says which nodes the cloud has yet to move, where kfctl cannot.
 func (u *upgrade) following() string {
 	if len(u.live.Following) == 0 {
@@ -97,6 +87,12 @@ func (u *upgrade) begin(ctx context.Context) (next versions.Version, err error) 
 	}
 	if err := u.openLive(ctx); err != nil {
 		return next, err
+	}
+	// The cloud may finish what a killed run asked for at any moment, and Terraform then never meets that run's lock.
+	if u.backend.Type != tfexec.Local && !u.DryRun {
+		if err := u.tf.TryLock(ctx); err != nil {
+			return next, err
+		}
 	}
 	if err := u.settle(ctx, cloud.Creating, cloud.Updating); err != nil {
 		return next, err

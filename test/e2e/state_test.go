@@ -162,6 +162,38 @@ func TestADeadRunsLockAndAnUnwrittenStateAreRecovered(t *testing.T) {
 	w.run("plan", "prod", "--exit-code").exits(0)
 }
 
+func TestADeadUpgradesLockIsNoticedThoughTheCloudFinishesItsWork(t *testing.T) {
+	w, api := beforeCreate(t, "1.36")
+	w.useBucket()
+	w.run("create", "prod", "--cloud", "do", "--state", "gs://"+gke.Bucket, "--yes").exits(0)
+	w.edit("versions.yaml", "1.36", "1.37")
+	reached, killed := make(chan struct{}, 1), make(chan struct{})
+	api.Server().Inject(func(r *http.Request) standin.Fault {
+		if !strings.HasSuffix(r.URL.Path, "/upgrade") {
+			return standin.Fault{}
+		}
+		reached <- struct{}{}
+		<-killed
+		return standin.Fault{Status: http.StatusForbidden}
+	})
+	upgrade := w.kfctl("upgrade", "prod", "--yes")
+	finish := w.start(upgrade)
+	<-reached
+	rig.Check(t, upgrade.Process.Kill())
+	finish()
+	w.killStrays()
+	close(killed)
+
+	// The dead run's request lands only after the next run has first looked at the cluster.
+	api.Server().Inject(func(r *http.Request) standin.Fault {
+		if isForCredentials(r.URL.Path) {
+			api.ForceUpgrade("prod", "1.37")
+		}
+		return standin.Fault{}
+	})
+	w.run("upgrade", "prod", "--yes").exits(4).says("locked by", "kfctl state unlock prod")
+}
+
 func refuseStateWrites(r *http.Request) standin.Fault {
 	if strings.Contains(r.URL.Path, "/upload/") {
 		return standin.Fault{Status: http.StatusForbidden}
